@@ -1,0 +1,59 @@
+"""Choose a reader by what a source holds. Its name plays no part."""
+
+import os
+from typing import Any
+
+from svmqp.errors import InputError
+from svmqp.io.dialect import Dialect
+from svmqp.io.formats.delimited import read_delimited
+from svmqp.io.formats.excel import read_excel
+from svmqp.io.formats.frames import read_frame, read_parquet
+from svmqp.io.formats.libsvm import is_libsvm, read_libsvm
+from svmqp.io.formats.npz import read_npz
+from svmqp.io.formats.source import Source, as_utf8, open_source, zip_members
+from svmqp.io.table import Table
+
+# Formats that people bring and that are not read, by their first bytes.
+UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password",
+    b"\x93NUMPY": "a single NumPy array",
+    b"MATLAB ": "a MATLAB file",
+    b"\x89HDF": "an HDF5 file",
+    b"ARROW1": "a Feather file",
+    b"{": "JSON",
+    b"[{": "JSON",
+    b"<!DOCTYPE": "a web page",
+    b"<!doctype": "a web page",
+    b"<html": "a web page",
+}
+REMEDY = "Save the data as CSV, xlsx, Parquet, npz or LIBSVM text."
+
+
+def read_table(origin: Any, dialect: Dialect) -> Table:
+    """Read a path, "-" for standard input, or a data frame."""
+    if not isinstance(origin, str | os.PathLike):
+        return read_frame(origin)
+    source = open_source(origin)
+    start = source.start(16)
+    if start.startswith(b"PK\x03\x04"):
+        return _read_archive(source, dialect)
+    if start.startswith(b"PAR1\x15"):
+        return read_parquet(source)
+    for mark, kind in UNREAD.items():
+        if start.startswith(mark) and not dialect.separator:
+            raise InputError(f"Cannot read {source.name}, which looks like {kind}. {REMEDY}")
+    text = as_utf8(source, dialect.encoding)
+    if not dialect.separator and is_libsvm(text, dialect.skip or 0):
+        return read_libsvm(text, dialect.skip or 0)
+    return read_delimited(text, dialect)
+
+
+def _read_archive(source: Source, dialect: Dialect) -> Table:
+    members = zip_members(source)
+    if "[Content_Types].xml" in members:
+        return read_excel(source, sum(members.values()), dialect)
+    if all(name.endswith(".npy") for name in members):
+        return read_npz(source)
+    raise InputError(
+        f"Cannot read {source.name}, a zip archive that is neither xlsx nor npz. Unzip it. {REMEDY}"
+    )

@@ -1,0 +1,115 @@
+"""LIBSVM text: on each line a label, and then index:value for each feature that is not zero."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from svmqp.errors import InputError, TooLargeError
+from svmqp.io import limits
+from svmqp.io.arrays import first, from_numpy, from_texts, matches, to_numpy
+from svmqp.io.formats.source import Source
+from svmqp.io.numerals import Notation
+from svmqp.io.table import Table, no_rows
+from svmqp.io.wording import quoted
+
+NUMBER = Notation().pattern.replace("−", "")
+PAIR = f"[0-9]+:(?:{NUMBER}|(?i:nan))"
+# Wider than what is read, so that a near miss gets this reader's message.
+RESEMBLANCE = re.compile(r"(?:[\w.+-]+(?:,\d+)*[ \t]+)?(?:(?:qid|-?\d+):[^\s:;,]+(?:[ \t]+|$))+")
+SAMPLE_LINES = 200
+BATCH_CHARACTERS = 2**22
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+
+
+def is_libsvm(source: Source, skip: int) -> bool:
+    """Return whether any of the first lines is a label and index:value pairs."""
+    lines = islice(_lines(source, skip), SAMPLE_LINES)
+    return any(":" in line.text and RESEMBLANCE.fullmatch(line.text) for line in lines)
+
+
+def read_libsvm(source: Source, skip: int) -> Table:
+    """Read the labels as the table's one column, and the features as a sparse matrix."""
+    from scipy.sparse import csr_array
+
+    def place(row: int) -> str:
+        return f"line {next(islice(_lines(source, skip), row, None)).number:,}"
+
+    if not (parts := [_parse(batch, source.name) for batch in _batches(source, skip)]):
+        raise no_rows(source.name)
+    labels, counts, indices, values = map(np.concatenate, zip(*parts, strict=True))
+    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
+    X = csr_array((values, indices, starts), shape=(len(labels), indices.max(initial=0) + 1))
+    X.sort_indices()
+    if not X.has_canonical_format:
+        rows = np.repeat(np.arange(len(labels)), counts)
+        at = first((np.diff(X.indices) == 0) & (np.diff(rows) == 0))
+        raise InputError(
+            f"In {source.name}, {place(rows[at])} gives index {X.indices[at]} twice. Keep one."
+        )
+    return Table(source.name, [from_numpy(labels)], place=place, label=0, sparse=X)
+
+
+def _lines(source: Source, skip: int) -> Iterator[_Line]:
+    for number, line in enumerate(source.lines(), start=1):
+        if number > skip and (text := line.partition("#")[0].strip()):
+            yield _Line(number, text)
+
+
+def _batches(source: Source, skip: int) -> Iterator[list[_Line]]:
+    batch, size = [], 0
+    for line in _lines(source, skip):
+        batch.append(line)
+        size += len(line.text)
+        if size > BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _parse(lines: list[_Line], name: str) -> tuple[NDArray[Any], ...]:
+    """Return the labels, the number of pairs on each line, the indices and the values."""
+    texts = from_texts([line.text for line in lines])
+    if not (valid := matches(texts, f"{NUMBER}(?:[ \t]+{PAIR})*")).all():
+        _refuse(lines[first(~valid)], name)
+    tokens = pc.ascii_split_whitespace(pc.replace_substring(texts, ":", " "))
+    numbers = to_numpy(tokens.flatten().cast(pa.float64()), np.float64)
+    starts = to_numpy(tokens.offsets, np.int64)
+    counts = np.diff(starts) // 2
+    indices, values = np.delete(numbers, starts[:-1]).reshape(-1, 2).T
+    if (wrong := (indices > limits.MAX_INDEX) | np.isinf(values)).any():
+        _refuse(lines[np.searchsorted(np.cumsum(counts), first(wrong), side="right")], name)
+    return numbers[starts[:-1]], counts, indices.astype(np.int32), values.copy()
+
+
+def _refuse(line: _Line, name: str) -> NoReturn:
+    """Raise the error for the first thing wrong on a line."""
+    where = f"In {name}, line {line.number:,}"
+    label, *pairs = re.split("[ \t]+", line.text)
+    if not re.fullmatch(NUMBER, label):
+        raise InputError(
+            f"{where} starts with {quoted(label)}, but LIBSVM text starts each line with one "
+            "number, its label. Correct it, or pass --skip for a title or --separator for a table."
+        )
+    for pair in pairs:
+        if not re.fullmatch(PAIR, pair) or np.isinf(float(pair.partition(":")[2])):
+            break
+        if float(pair.partition(":")[0]) > limits.MAX_INDEX:
+            raise TooLargeError(
+                f"{where} has {quoted(pair)}, whose index is past the limit of "
+                f"{limits.MAX_INDEX:,}. Number the features 1, 2, 3, … without gaps."
+            )
+    raise InputError(
+        f"{where} has {quoted(pair)}, which is not an index and a finite number such as 3:0.5. "
+        "Correct it, or pass --separator if the file is a table."
+    )

@@ -1,0 +1,80 @@
+"""The classes in a label column: their order, the user's choice among them, and y."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.errors import InputError
+from svmqp.io.arrays import first
+from svmqp.io.coding import Coding
+from svmqp.io.columns import AS_WRITTEN, Categories, level_name, read_categories
+from svmqp.io.numerals import Notation
+from svmqp.io.table import Table
+from svmqp.io.wording import Names, listed, quoted
+
+
+def read_labels(table: Table, j: int, *, verbatim: bool) -> Categories:
+    """Read the label column, and refuse a stray word among numbered classes, or the reverse."""
+    labels = read_categories(table, j, verbatim=verbatim)
+    numbered = np.array([Notation().value(level) is not None for level in labels.levels], bool)
+    if not verbatim and len(numbered) > 2 and numbered.any() and not numbered.all():
+        numbers = np.append(numbered, False)[labels.codes]
+        words = ~numbers & ~labels.missing
+        row, others = (
+            (first(words), "numbers") if words.sum() <= numbers.sum() else (first(numbers), "words")
+        )
+        raise InputError(
+            f"{table.cell(row, j)} is {quoted(labels.levels[labels.codes[row]])}, but most labels "
+            f"are {others}. Correct it, or {AS_WRITTEN}."
+        )
+    return labels
+
+
+def values_of(levels: Sequence[str]) -> NDArray[Any]:
+    """Return levels as integers, floats or booleans if they all are, and otherwise as text.
+
+    >>> values_of(["-1", "1"]), values_of(["False", "True"])
+    (array([-1,  1]), array([False,  True]))
+    """
+    if set(levels) <= {"False", "True"}:
+        return np.array([level == "True" for level in levels])
+    numbers = [Notation().value(level) for level in levels]
+    if None in numbers:
+        return np.array(levels)
+    whole = all(level.lstrip("-").isdigit() and len(level) < 18 for level in levels)
+    return np.array(numbers, np.int64 if whole else np.float64)
+
+
+def in_order(levels: Sequence[str]) -> tuple[str, ...]:
+    """Sort levels as NumPy sorts their values, so that 10 follows 9."""
+    return tuple(levels[k] for k in np.argsort(values_of(levels), kind="stable"))
+
+
+def find_class(levels: Sequence[str], wanted: object, option: str) -> str:
+    """Return the level that the user means."""
+    if (k := Names(levels).find(level_name(wanted, Notation()))) is None:
+        raise InputError(
+            f"{option} names {quoted(wanted)}, which is not among the classes: "
+            f"{listed([quoted(level) for level in in_order(levels)])}. "
+            "Choose from those, or name another column with --label."
+        )
+    return levels[k]
+
+
+def find_classes(levels: Sequence[str], wanted: Sequence[object]) -> list[str]:
+    """Return the levels that the user keeps. One string may list them with commas."""
+    if len(wanted) == 1 and isinstance(wanted[0], str):
+        wanted = wanted[0].split(",")
+    found = [find_class(levels, name, "--classes") for name in wanted]
+    if len(set(found)) < 2:
+        raise InputError("--classes needs two different classes, as in --classes A,B.")
+    return list(dict.fromkeys(found))
+
+
+def labels_for(codes: NDArray[np.int32], coding: Coding) -> NDArray[Any]:
+    """Return the file's own labels, or ±1 where their sorted order would not give the +1 class."""
+    if coding.positive is None or coding.classes[1:] == (coding.positive,):
+        return values_of(coding.classes)[codes]
+    return np.where(codes == coding.classes.index(coding.positive), 1, -1)

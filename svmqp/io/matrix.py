@@ -1,0 +1,147 @@
+"""Assemble X from the columns that were read, and standardise it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from svmqp.errors import InputError
+from svmqp.io import limits
+from svmqp.io.arrays import Cells, Mask, first, from_numpy
+from svmqp.io.coding import Coding, Column
+from svmqp.io.columns import Categories, Numbers
+from svmqp.io.table import Table
+from svmqp.io.wording import listed, quoted
+
+# Columns are turned into rows in blocks of about this many cells, which stay in the cache.
+BLOCK_CELLS = 2**16
+FEWEST_BLOCK_ROWS = 256
+
+Vector = NDArray[np.float64]
+
+
+def dense_features(
+    table: Table,
+    columns: Mapping[int, Column],
+    read: Mapping[int, Numbers | Categories],
+    rows: Mask,
+) -> NDArray[np.float64]:
+    """Return the chosen rows, with a column for each number and each level, in the order given."""
+    features = {j: column for j, column in columns.items() if column.features}
+    starts = np.cumsum([0, *(len(column.features) for column in features.values())])
+    n, d = int(rows.sum()), int(starts[-1])
+    what = f"cells in {table.source} once its text columns are one-hot coded"
+    limits.check_limit(n * d, limits.MAX_CELLS, what, "Leave out the most varied with --drop.")
+    X = np.zeros((n, d))
+    numbers = {}
+    for start, (j, column) in zip(starts, features.items(), strict=False):
+        if isinstance(values := read[j], Numbers):
+            numbers[start] = values.values
+        else:
+            X[np.arange(n), start + known_codes(table, j, values, column.levels, rows)] = 1
+    if numbers:
+        _fill(X, numbers, rows)
+    return X
+
+
+def sparse_features(table: Table, indices: tuple[int, int], rows: Mask) -> Any:
+    """Return the chosen rows of LIBSVM text, with a column for each index in the range."""
+    X = table.sparse if rows.all() else table.sparse[rows]
+    low, high = indices
+    if (outside := (X.indices < low) | (X.indices > high)).any():
+        at = first(outside)
+        row = np.flatnonzero(rows)[np.searchsorted(X.indptr, at, side="right") - 1]
+        remedy = "Number the features alike in both files."
+        if X.indices[at] > high:
+            remedy = f"Train with --n-features {X.indices.max() + 1 - low}."
+        raise InputError(
+            f"In {table.source}, {table.place(row)} has index {X.indices[at]}, but the features "
+            f"run from {low} to {high}. {remedy}"
+        )
+    return type(X)((X.data, X.indices - low, X.indptr), shape=(X.shape[0], high - low + 1))
+
+
+def known_codes(
+    table: Table, j: int, values: Categories, known: tuple[str, ...], rows: Mask
+) -> NDArray[np.int32]:
+    """Return the position in `known` of each chosen row's value, and refuse any other value."""
+    codes = values.among(known)
+    if (unknown := rows & (codes < 0)).any():
+        row = first(unknown)
+        raise InputError(
+            f"{table.cell(row, j)} is {quoted(values.levels[values.codes[row]])}, but the training "
+            f"rows had only {listed([quoted(level) for level in known])}. Correct it, or train "
+            "on rows that have it."
+        )
+    return codes[rows]
+
+
+def find_scaling(
+    X: Any, coding: Coding, weights: Vector | None
+) -> tuple[tuple[float, ...] | None, tuple[float, ...]]:
+    """Return each feature's weighted mean and standard deviation. One-hot features get 0 and 1."""
+    share = np.ones(X.shape[0]) if weights is None else weights / weights.max()
+    share /= share.sum()
+    if coding.indices:
+        return None, tuple(_sparse_deviations(X, share).tolist())
+    numeric = [column.role == "number" for column in coding.columns for _ in column.features]
+    counted = share > 0
+    moments = [
+        _moments(X[counted, k], share[counted]) if flag else (0.0, 1.0)
+        for k, flag in enumerate(numeric)
+    ]
+    center, scale = zip(*moments, strict=True)
+    return center, scale
+
+
+def standardize(X: Any, coding: Coding, source: str) -> None:
+    """Apply the coding's center and scale in place, if it has them."""
+    if coding.scale is None:
+        return
+    scale = np.array(coding.scale, np.float64)
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            if coding.indices:
+                X.data /= scale[X.indices]
+            else:
+                X -= np.array(coding.center, np.float64)
+                X /= scale
+    except FloatingPointError:
+        raise InputError(
+            f"Standardising {source} overflows a float. Correct its largest values."
+        ) from None
+
+
+def _fill(X: NDArray[np.float64], numbers: dict[int, Cells], rows: Mask) -> None:
+    block = pa.Table.from_arrays(list(numbers.values()), names=[str(k) for k in numbers])
+    if not rows.all():
+        block = block.filter(from_numpy(rows))
+    where = slice(None) if len(numbers) == X.shape[1] else list(numbers)
+    start = 0
+    for batch in block.to_batches(max(BLOCK_CELLS // len(numbers), FEWEST_BLOCK_ROWS)):
+        if batch.num_rows:
+            X[start : start + batch.num_rows, where] = batch.to_tensor(row_major=False).to_numpy()
+        start += batch.num_rows
+
+
+def _moments(x: Vector, share: Vector) -> tuple[float, float]:
+    if x.min() == x.max():
+        return float(x[0]), 1.0
+    # Dividing by a power of two is exact, and keeps the squares in range.
+    unit = np.ldexp(1.0, np.frexp(np.abs(x).max())[1] - 1)
+    mean = np.sum(share * (x / unit))
+    return float(mean * unit), float(np.sqrt(np.sum(share * (x / unit - mean) ** 2)) * unit) or 1.0
+
+
+def _sparse_deviations(X: Any, share: Vector) -> Vector:
+    by_column = X.tocsc()
+    scale = np.ones(X.shape[1])
+    for k in np.flatnonzero(np.diff(by_column.indptr)):
+        stored = slice(by_column.indptr[k], by_column.indptr[k + 1])
+        x, part = by_column.data[stored], share[by_column.indices[stored]]
+        if len(x) < len(share):
+            x, part = np.append(x, 0.0), np.append(part, 1 - part.sum())
+        scale[k] = _moments(x, part)[1]
+    return scale

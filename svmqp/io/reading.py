@@ -1,0 +1,174 @@
+"""Read a data file as X and y, or code another file as the first one was."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.errors import InputError
+from svmqp.io.coding import Coding
+from svmqp.io.dataset import Dataset
+from svmqp.io.dialect import Dialect, DialectOptions
+from svmqp.io.encode import encode_again, encode_features, encode_new
+from svmqp.io.formats.detect import read_table
+from svmqp.io.roles import Choices, Key
+
+
+class NewRows(NamedTuple):
+    """Coded features, and for each row of the file whether X holds it."""
+
+    X: Any
+    kept: NDArray[np.bool_]
+
+
+def load(
+    source: Any,
+    *,
+    label: Key | None = None,
+    positive: object = None,
+    classes: Iterable[object] | None = None,
+    drop: Key | Iterable[Key] = (),
+    weight: Key | None = None,
+    categorical: Key | Iterable[Key] = (),
+    standardize: bool = False,
+    drop_missing: bool = False,
+    n_features: int | None = None,
+    **dialect: Unpack[DialectOptions],
+) -> Dataset:
+    """Read CSV, TSV, LIBSVM text, xlsx, Parquet, npz or a DataFrame.
+
+    A column is given by its name, or by its number from 1 (from the end if negative).
+
+    Parameters
+    ----------
+    source : path, "-" or DataFrame
+        The format is told from the content. A file may be packed with gzip, bzip2 or xz.
+    label : str or int, optional
+        The column of classes. By default the last.
+    positive : optional
+        The +1 class. By default the later in sorted order. Of three or more classes, it is set
+        against the rest.
+    classes : iterable, optional
+        The classes to keep. Rows of others are left out.
+    drop : str, int or iterable of them
+        Columns to leave out.
+    weight : str or int, optional
+        The column of sample weights.
+    categorical : str, int or iterable of them
+        Columns to one-hot code whatever they hold. Columns of words need not be listed.
+    standardize : bool
+        Give each column of numbers mean 0 and variance 1. Sparse features are only scaled.
+    drop_missing : bool
+        Leave out rows with a missing value, which is otherwise an error.
+    n_features : int, optional
+        The number of features in LIBSVM text, if the last ones are zero in every row.
+    **dialect
+        `header`, `separator`, `decimal`, `skip`, `sheet` and `encoding`, for a file that leaves
+        them in doubt. See `Dialect`.
+
+    Returns
+    -------
+    Dataset
+        It unpacks to `X, y`.
+
+    Raises
+    ------
+    InputError
+        If the file is wrong or ambiguous. The message names the place and the option to pass.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"ill": ["no", "yes"], "age": [31, 58], "sex": ["f", "m"]})
+    >>> X, y = load(frame, label="ill")
+    >>> X.tolist(), y.tolist()
+    ([[31.0, 1.0, 0.0], [58.0, 0.0, 1.0]], ['no', 'yes'])
+    """
+    choices = Choices(
+        label,
+        positive,
+        None if classes is None else _several(classes),
+        _several(drop),
+        weight,
+        _several(categorical),
+        standardize,
+        drop_missing,
+        n_features,
+    )
+    with _python_spelling():
+        stated = Dialect(**dialect)
+        return encode_new(read_table(source, stated), choices, stated)
+
+
+def load_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]) -> Dataset:
+    """Read the training file again, exactly as `coding` records. `dialect` overrides the record's.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"age": [30, 50], "ill": ["no", "yes"]})
+    >>> load_with(frame, load(frame, standardize=True).coding).X.tolist()
+    [[-1.0], [1.0]]
+    """
+    with _python_spelling():
+        return encode_again(read_table(source, replace(coding.dialect, **dialect)), coding)
+
+
+def rows_with(
+    source: Any, coding: Coding, *, drop_missing: bool = False, **dialect: Unpack[DialectOptions]
+) -> NewRows:
+    """Code new rows as `features_with` does, and say which were kept under `drop_missing`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> coding = load(pd.DataFrame({"age": [30, 50], "ill": ["no", "yes"]})).coding
+    >>> rows_with(pd.DataFrame({"age": [None, 45]}), coding, drop_missing=True)
+    NewRows(X=array([[45.]]), kept=array([False,  True]))
+    """
+    with _python_spelling():
+        stated = Dialect(**dialect)
+        if stated.header is None:
+            stated = replace(stated, header=coding.named)
+        table = read_table(source, stated)
+        return NewRows(*encode_features(table, coding, drop_missing=drop_missing))
+
+
+def features_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]) -> Any:
+    """Return X for every row of a new file, which need not have a label.
+
+    Columns are matched by name, or by position if the training file had no header. The new file
+    may be written differently from the training file, so that file's dialect is not applied.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> coding = load(pd.DataFrame({"a": [0, 1], "b": [2, 5], "ill": ["no", "yes"]})).coding
+    >>> features_with(pd.DataFrame({"B": [7], "A": [3]}), coding).tolist()
+    [[3.0, 7.0]]
+    """
+    return rows_with(source, coding, **dialect).X
+
+
+def _several(values: Any) -> tuple[Any, ...]:
+    if values is None:
+        return ()
+    single = isinstance(values, str) or not isinstance(values, Iterable)
+    return (values,) if single else tuple(values)
+
+
+@contextmanager
+def _python_spelling() -> Iterator[None]:
+    """Add to a traceback how the options in a message are written in Python."""
+    try:
+        yield
+    except InputError as error:
+        if " --" in f" {error}":
+            error.add_note(
+                "In Python the options are keywords, as in label='kind', drop_missing=True "
+                "or header=False."
+            )
+        raise

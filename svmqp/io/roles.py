@@ -1,0 +1,189 @@
+"""Which column is the label, which the weight, and which are features."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from svmqp.errors import InputError
+from svmqp.io.arrays import is_blank, matches
+from svmqp.io.coding import Coding, Column, Role
+from svmqp.io.table import Table
+from svmqp.io.wording import Names, counted, fold, listed, quoted
+
+LABEL_NAMES = {"label", "labels", "class", "target", "y"}
+# A column by its name, by its number from 1, or by its number from the end if negative.
+Key = str | int
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of `load` that give columns and classes their meaning."""
+
+    label: Key | None
+    positive: object
+    classes: Sequence[object] | None
+    drop: Sequence[Key]
+    weight: Key | None
+    categorical: Sequence[Key]
+    standardize: bool
+    drop_missing: bool
+    n_features: int | None
+
+
+def assign_roles(table: Table, choices: Choices) -> dict[int, Column]:
+    """Return the columns by position, leaving out those with neither a name nor a value.
+
+    A feature that is not declared categorical is a "number" until its cells have been read.
+    """
+    _check_format(table, choices)
+    kept = [j for j in range(len(table.columns)) if not _is_padding(table, j)]
+    chosen = _chosen_roles(table, choices)
+    for role, j in (("label", table.label), ("weight", table.weight)):
+        if j is not None and role not in chosen.values():
+            chosen.setdefault(j, "label" if role == "label" else "weight")
+    verbatim = set(_find(table, choices.categorical, "--categorical")) | table.categorical
+    spare = table.spare | ({0} if 0 not in verbatim and _is_row_names(table) else set())
+    free = [j for j in kept if j not in chosen and j not in spare]
+    if "label" not in chosen.values():
+        chosen[_default_label(table, free, chosen)] = "label"
+    columns = {}
+    for j in sorted({*kept, *chosen}):
+        default: Role = "dropped" if j in spare else "text" if j in verbatim else "number"
+        columns[j] = Column(table.names[j], chosen.get(j, default), verbatim=j in verbatim)
+    if table.sparse is None and not set(free) - set(chosen):
+        raise InputError(
+            f"No column of {table.source} is left as a feature beside the label. "
+            "Drop fewer, or pass --separator if the columns were not told apart."
+        )
+    return columns
+
+
+def match_columns(table: Table, coding: Coding, roles: Sequence[Role]) -> dict[int, Column]:
+    """Find the training file's columns that have `roles`: by name, or else by position."""
+    if (table.sparse is None) != (coding.indices is None):
+        kinds = ["a table", "LIBSVM text"][:: 1 if table.sparse is None else -1]
+        raise InputError(
+            f"The model was trained on {kinds[1]}, but {table.source} is {kinds[0]}. "
+            "Save the new rows in the form of the training file."
+        )
+    needed = [column for column in coding.columns if column.role in roles]
+    if table.header is None or not coding.named:
+        return {j: column for j, column in _by_position(table, coding, needed) if column in needed}
+    names, found = Names(table.names), {}
+    for column in needed:
+        if (j := names.find(column.name)) is None or j in found:
+            raise InputError(
+                f"The model needs a column {quoted(column.name)}, but {table.source} has "
+                f"{_all_names(table)}. Add it, or pass --no-header to match columns by position."
+            )
+        found[j] = column
+    return found
+
+
+def _by_position(table: Table, coding: Coding, needed: list[Column]) -> list[tuple[int, Column]]:
+    """Match all the columns, all but the label, or only those needed, as their number shows."""
+    kept = [j for j in range(len(table.columns)) if not _is_padding(table, j)]
+    unlabelled = [column for column in coding.columns if column.role != "label"]
+    for columns in (coding.columns, unlabelled, needed):
+        if len(columns) == len(kept) and set(needed) <= set(columns):
+            return list(zip(kept, columns, strict=True))
+    raise InputError(
+        f"There are {counted(len(kept), 'column')} in {table.source}, but the training file had "
+        f"{len(coding.columns):,}, of which {len(needed):,} are needed. Give the same columns."
+    )
+
+
+def _check_format(table: Table, choices: Choices) -> None:
+    if table.sparse is None and choices.n_features is not None:
+        raise InputError(f"--n-features is for LIBSVM text, but {table.source} is a table.")
+    for option in ("label", "weight", "drop", "categorical"):
+        if table.sparse is not None and getattr(choices, option) not in (None, ()):
+            raise InputError(
+                f"--{option} names a column, but {table.source} is LIBSVM text, whose label is "
+                "the first number of each line. Leave the option out."
+            )
+
+
+def _chosen_roles(table: Table, choices: Choices) -> dict[int, Role]:
+    options: list[tuple[Role, str, Sequence[Key]]] = [
+        ("label", "--label", [] if choices.label is None else [choices.label]),
+        ("weight", "--weight", [] if choices.weight is None else [choices.weight]),
+        ("dropped", "--drop", choices.drop),
+    ]
+    roles: dict[int, Role] = {}
+    for role, option, keys in options:
+        for j in _find(table, keys, option):
+            if roles.setdefault(j, role) != role:
+                raise InputError(f"Both --{roles[j]} and {option} name {table.title(j)}. Keep one.")
+    return roles
+
+
+def _find(table: Table, keys: Sequence[Key], option: str) -> list[int]:
+    """Return the positions of columns. A key that is no column may list several, with commas."""
+    names, d = Names(table.names), len(table.columns)
+    found = []
+    for key in map(str, keys):
+        if (j := names.find(key)) is not None:
+            found.append(j)
+        elif re.fullmatch(r"\s*-?[0-9]{1,9}\s*", key) and 0 < abs(int(key)) <= d:
+            found.append(int(key) - 1 if int(key) > 0 else d + int(key))
+        elif "," in key and option in ("--drop", "--categorical"):
+            found += _find(table, key.split(","), option)
+        else:
+            has = _all_names(table) if table.header else "no header"
+            raise InputError(
+                f"{option} names {quoted(key)}, which is no column of {table.source}. "
+                f"It has {has}. Give a name, or a number from 1 to {d:,}."
+            )
+    return found
+
+
+def _all_names(table: Table) -> str:
+    return listed([quoted(name) for name in table.names], most=12)
+
+
+def _is_padding(table: Table, j: int) -> bool:
+    if table.header and table.header[j]:
+        return False
+    return bool(is_blank(table.columns[j][:1]).all() and is_blank(table.columns[j]).all())
+
+
+def _is_row_names(table: Table) -> bool:
+    """Return whether the first column is an index as pandas and R save it: unnamed and unique."""
+    if not table.header or len(table.header) < 3:
+        return False
+    if table.header[0] not in ("", "Unnamed: 0") or not all(table.header[1:]):
+        return False
+    cells = table.columns[0]
+    if pa.types.is_nested(cells.type) or len(pc.unique(cells)) < table.n:
+        return False
+    return not np.any(matches(cells.cast(pa.large_string()), r"\s*[-+]?[0-9]*[.,][0-9].*"))
+
+
+def _default_label(table: Table, free: list[int], chosen: dict[int, Role]) -> int:
+    """Return the last free column, unless another has a better claim."""
+    if not free:
+        raise InputError(f"No column of {table.source} is left as the label. Pass --label.")
+    last = free[-1]
+    rivals = [j for j in table.spare if j not in chosen and table.header and not table.header[last]]
+    if fold(table.names[last]) not in LABEL_NAMES:
+        rivals += [j for j in free[:-1] if _is_named_as_label(table, j)]
+    if rivals:
+        raise InputError(
+            f"The label of {table.source} could be {table.title(min(rivals))} or the last, "
+            f"{table.title(last)}. Name it with --label."
+        )
+    return last
+
+
+def _is_named_as_label(table: Table, j: int) -> bool:
+    name, cells = fold(table.names[j]), table.columns[j]
+    if name != "y":
+        return name in LABEL_NAMES
+    # y is as often a coordinate, which then follows x.
+    beside_x = j > 0 and fold(table.names[j - 1]) == "x"
+    return not beside_x and not pa.types.is_nested(cells.type) and len(pc.unique(cells)) == 2

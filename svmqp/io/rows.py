@@ -1,0 +1,91 @@
+"""Which rows are kept, and their weights."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.errors import InputError
+from svmqp.io.arrays import Mask, first, is_text, to_numpy
+from svmqp.io.columns import Categories, Numbers
+from svmqp.io.table import Table
+from svmqp.io.wording import counted, fold, quoted
+
+TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
+# Among fewer rows, the last could be the sum of the others by chance.
+FEWEST_SUMMED_ROWS = 6
+# Relative to a column's sum: spreadsheets save about 15 digits, and people round.
+SUM_TOLERANCE = 1e-6
+
+
+def complete_rows(
+    table: Table, read: Mapping[int, Numbers | Categories], rows: Mask, *, drop_missing: bool
+) -> Mask:
+    """Return those of `rows` that have no gap. Unless `drop_missing`, a gap is an error."""
+    gaps = {table.title(j): rows & v.missing for j, v in read.items() if v.missing is not None}
+    if table.sparse is not None and np.isnan(table.sparse.data).any():
+        gaps["a feature"] = rows & np.isnan(table.sparse @ np.zeros(table.sparse.shape[1]))
+    incomplete = np.zeros(table.n, bool)
+    for title, mask in gaps.items():
+        if mask.sum() == rows.sum():
+            raise InputError(
+                f"In {table.source}, {title} has no values. Fill it, or leave it out with --drop."
+            )
+        incomplete |= mask
+    if incomplete.any() and not drop_missing:
+        row = first(incomplete)
+        title = next(title for title, mask in gaps.items() if mask[row])
+        raise InputError(
+            f"In {table.source}, {table.place(row)}, {title} is missing. Fill it in, or pass "
+            f"--drop-missing to leave out the {counted(int(incomplete.sum()), 'row')} with gaps."
+        )
+    if not (complete := rows & ~incomplete).any():
+        raise InputError(
+            f"Every row of {table.source} has a gap. Leave out the emptiest columns with --drop."
+        )
+    return complete
+
+
+def read_weights(table: Table, j: int, values: Numbers, rows: Mask) -> NDArray[np.float64]:
+    """Return the weights of the chosen rows, and refuse a negative one."""
+    weights = to_numpy(values.values, np.float64)
+    if (negative := rows & (weights < 0)).any():
+        row = first(negative)
+        raise InputError(f"{table.cell(row, j)} is {weights[row]:g}. A weight must be 0 or more.")
+    if not weights[rows].any():
+        raise InputError(f"In {table.source}, {table.title(j)} is all 0. Give some row a weight.")
+    return weights[rows]
+
+
+def refuse_named_total(table: Table) -> None:
+    """Refuse a last row that says "Total" where no other row does."""
+    for cells in filter(is_text, table.columns):
+        word = cells[-1].as_py()
+        if (
+            word
+            and fold(word).rstrip(":") in TOTALS
+            and cells.to_pylist().count(word) == 1 < table.n
+        ):
+            raise _total(table, f"it says {quoted(word)}")
+
+
+def refuse_summed_total(table: Table, read: Mapping[int, Numbers | Categories]) -> None:
+    """Refuse a last row that is the sum of the others in every column of numbers."""
+    evidence = False
+    for values in read.values():
+        if isinstance(values, Numbers) and table.n >= FEWEST_SUMMED_ROWS:
+            x = to_numpy(values.values, np.float64)
+            x = x if values.missing is None else np.where(values.missing, 0, x)
+            with np.errstate(all="ignore"):
+                if not abs(x[:-1].sum() - x[-1]) <= SUM_TOLERANCE * abs(x[-1]):
+                    return
+            evidence |= bool(x[-1] > x[:-1].max() and np.count_nonzero(x) >= FEWEST_SUMMED_ROWS)
+    if evidence:
+        raise _total(table, "its numbers are the sums of those above")
+
+
+def _total(table: Table, reason: str) -> InputError:
+    return InputError(
+        f"In {table.source}, {table.place(table.n - 1)} looks like a row of totals: {reason}. "
+        "Delete it, or move it up if it is data."
+    )

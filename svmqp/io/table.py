@@ -1,0 +1,92 @@
+"""What every reader returns: columns of cells, and a way to name any of them in a message."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from svmqp.errors import InputError
+from svmqp.io.arrays import Cells
+from svmqp.io.numerals import Notation
+from svmqp.io.wording import quoted, tidy
+
+
+def row_number(row: int) -> str:
+    """Name a row of a source that has no lines."""
+    return f"row {row + 1:,}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's cells, before any column has a meaning.
+
+    Attributes
+    ----------
+    source : str
+        The file's name, ready for a message.
+    columns : sequence of Arrow arrays
+    header : sequence of str, optional
+        The names as written. Some may be empty or repeated.
+    place : callable
+        Names a row as the user sees it, such as "line 12". It may read the file again.
+    notation : Notation
+        Of the numbers in text cells.
+    notes : tuple of str
+        Sentences for the summary, on what the reader left out or concluded.
+    label, weight : int, optional
+        The columns that the format itself gives these roles.
+    spare : frozenset of int
+        Columns that are not features, such as a saved index.
+    categorical : frozenset of int
+        Columns that the format itself marks as categories.
+    sparse : CSR array, optional
+        The features of LIBSVM text, at the indices written. The label is then the only column.
+    """
+
+    source: str
+    columns: Sequence[Cells]
+    header: Sequence[str] | None = None
+    place: Callable[[int], str] = row_number
+    notation: Notation = field(default_factory=Notation)
+    notes: tuple[str, ...] = ()
+    label: int | None = None
+    weight: int | None = None
+    spare: frozenset[int] = frozenset()
+    categorical: frozenset[int] = frozenset()
+    sparse: Any = None
+
+    def __post_init__(self) -> None:
+        if not self.columns or not self.n:
+            raise no_rows(self.source)
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return len(self.columns[0])
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A different name for each column: x3 for an unnamed third, and a (3) for a repeated a."""
+        written = self.header or [""] * len(self.columns)
+        names = [tidy(name) or f"x{j + 1}" for j, name in enumerate(written)]
+        while len(counts := Counter(names)) < len(names):
+            names = [
+                f"{name} ({j + 1})" if counts[name] > 1 else name for j, name in enumerate(names)
+            ]
+        return names
+
+    def title(self, j: int) -> str:
+        """Name column `j` in a message."""
+        if self.sparse is not None:
+            return "the label"
+        return f"column {quoted(self.names[j]) if self.header and self.header[j] else j + 1}"
+
+    def cell(self, row: int, j: int) -> str:
+        """Name a cell at the start of a message."""
+        return f"In {self.source}, {self.place(row)}, {self.title(j)}"
+
+
+def no_rows(source: str) -> InputError:
+    """Return the error for a source without data."""
+    return InputError(f"There are no rows of data in {source}. Check that it was saved in full.")
