@@ -1,0 +1,81 @@
+"""The two proofs about separability: a plane between the classes, or a point in both hulls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp.check.bounds import read
+from svmqp.core.arithmetic import Rows, Vector, floats, fractions
+from svmqp.core.instance import Answer, Instance
+from svmqp.core.matrix_space import dense
+from svmqp.core.problem import SVMProblem
+from svmqp.core.rational import RationalMatrixSpace, rational_instance
+from svmqp.display import Block, Displayable, Table, number, vector
+
+SHOWN_ROWS = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Witness(Displayable):
+    """A point in both classes' convex hulls, checked without rounding.
+
+    Attributes
+    ----------
+    rows, y, weights
+        Input rows, their labels as ±1, and `Fraction`s that add up to 1 within each class. The two
+        classes' weighted means are the same point.
+    exact_point
+        That point as `Fraction`s. None under a kernel, where it lies in feature space.
+    """
+
+    rows: Rows
+    y: Vector
+    weights: Vector
+    exact_point: Vector | None
+
+    @property
+    def point(self) -> Vector | None:
+        """The common point in float64."""
+        return None if self.exact_point is None else floats(self.exact_point)
+
+    def sentence(self) -> str:
+        """State the fact."""
+        if len(self.rows) == 2:
+            return f"Rows {self.rows[0]} and {self.rows[1]} are the same point with opposite labels."
+        where = "A point" if self.point is None else f"The point {vector(self.point)}"
+        return f"{where} lies in both classes' convex hulls, as a mean of rows {vector(self.rows, 8)}."
+
+    def blocks(self) -> list[Block]:
+        lines = zip(self.rows[:SHOWN_ROWS], self.y, self.weights, strict=False)
+        rows = [(str(row), f"{sign:+.0f}", number(weight)) for row, sign, weight in lines]
+        rows += [("…", "", "")] * (len(self.rows) > SHOWN_ROWS)
+        return [self.sentence(), Table(("row", "class", "weight"), rows)]
+
+
+def checked_witness(
+    problem: SVMProblem, rows: Rows, weights: Vector, *, decimal: bool = False
+) -> Witness | None:
+    """Return the witness if the rational `weights` on `rows` of the instance really are one."""
+    rows, weights = rows[weights != 0], weights[weights != 0]
+    if not len(rows) or weights.min() < 0:
+        return None
+    svm = rational_instance(problem, rows=rows, decimal=decimal)
+    if svm.y @ weights != 0:
+        return None
+    weights = 2 * weights / weights.sum()
+    space, point = svm.space, None
+    if isinstance(space, RationalMatrixSpace):
+        common = not space.combine(weights * svm.y).any()
+        point = fractions(space.combine(weights * (svm.y > 0)))
+    elif problem.kernel.transcendental:
+        points = dense(problem.source[problem.rows[rows]])
+        common = bool((points == points[0]).all())
+    else:
+        common = space.bounded_norm_sq(weights * svm.y) == (0, 0)
+    return Witness(problem.rows[rows], floats(svm.y), fractions(weights), point) if common else None
+
+
+def unseparated_rows(svm: Instance, plane: Answer) -> Rows:
+    """Return the rows that are not proved to lie strictly on their own side of the plane."""
+    reading = read(svm, plane)
+    return np.flatnonzero(~(reading.z + reading.error < 1))

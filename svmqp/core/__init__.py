@@ -1,0 +1,1 @@
+"""The problem and its storage. Nothing here imports cvxpy or a solver."""

@@ -1,0 +1,278 @@
+"""Rows seen through a kernel: computed on demand, or stored as a Gram matrix."""
+
+import copy
+import math
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from svmqp.core.arithmetic import UNDERFLOW, UNIT, Matrix, Rows, Vector
+from svmqp.core.kernels import Kernel
+from svmqp.core.matrix_space import MatrixSpace, squared_norms
+from svmqp.core.memory import require_memory
+from svmqp.core.space import Factor, Space
+from svmqp.core.tiles import Tiles, product_terms
+
+# The error of NumPy's exp and tanh, in units of UNIT, with room to spare.
+FUNCTION_ERROR = 8
+# An RBF exponent is expanded into a matrix product only while that loses at most this many
+# UNITs: on a typical row, and on the worst.
+EXPANSION_TYPICAL = 4e3
+EXPANSION_WORST = 1e7
+# How many earlier passes a remembering space keeps.
+REMEMBERED = 8
+# Up to this many rows, a remembering space stores its whole Gram matrix.
+STORED_ROWS = 400
+
+
+class ImplicitSpace(Space):
+    """A space whose vectors are coefficients β, with scores Kβ.
+
+    `shift` is None if K is positive semidefinite by its formula. Otherwise K + shift·I has been
+    found to be so on Σβ = 0, and the error bounds cover both that shift and any Σβ ≠ 0.
+    """
+
+    linear = False
+    shift: float | None = None
+
+    @property
+    @abstractmethod
+    def largest(self) -> float:
+        """A bound on every |Kᵢⱼ|."""
+
+    @abstractmethod
+    def product(self, beta: Vector) -> tuple[Vector, Any]:
+        """Return Kβ and its rounding error."""
+
+    @property
+    def entry_error(self) -> float:
+        """A bound on the error of any one Kᵢⱼ."""
+        return UNIT * self.largest
+
+    @property
+    def radius(self) -> float:
+        if self.shift is None:
+            return math.sqrt(self.largest) * (1 + 4 * UNIT)
+        return 2.01 * math.sqrt(self.largest + self.shift)
+
+    def shifted(self, shift: float | None) -> Self:
+        """Return this space with the outcome of its convexity test."""
+        twin = copy.copy(self)
+        twin.shift = shift
+        return twin
+
+    def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
+        scores, error = self.product(w)
+        if self.shift is not None:
+            error = error + self.shift * abs(w) + 4.01 * self.largest * abs(math.fsum(w))
+        return scores, error + UNDERFLOW
+
+    def factor(self) -> Factor:
+        return self._factor
+
+    @cached_property
+    def _factor(self) -> Factor:
+        require_memory(
+            24 * self.n**2,
+            f"Explicit kernel features for {self.n:,} rows",
+            "Use solve or verify with screening on, which need no such matrix.",
+        )
+        everything = np.arange(self.n)
+        K = self.gram(everything, everything)
+        features, pivots = pivoted_cholesky(K)
+        if self.shift is None:
+            return Factor(features, pivots)
+        if abs(K - features @ features.T).max() <= math.sqrt(UNIT) * self.largest:
+            return Factor(features, pivots)
+        return Factor(*pivoted_cholesky(K - K[0] - K[:, :1] + K[0, 0]), anchor=0)
+
+    def from_factor(self, u: Vector, b: float) -> tuple[Vector, float]:
+        factor, beta = self.factor(), np.zeros(self.n)
+        triangle = factor.features[factor.pivots]
+        if triangle.any():
+            beta[factor.pivots] = solve_triangular(triangle, u, lower=True, trans="T")
+        if factor.anchor is None:
+            return beta, b
+        beta[factor.anchor] -= beta.sum()
+        return beta, b - self.scores(beta)[factor.anchor]
+
+    def condense(self, rows: Rows, mixes: list[Vector]) -> "GramSpace":
+        size = len(rows) + len(mixes)
+        require_memory(
+            24 * size**2,
+            f"The Gram matrix of the {size:,} rows near the margin",
+            'Use solver="smo", which needs no such matrix.',
+        )
+        K = np.empty((size, size))
+        K[: len(rows), : len(rows)] = self.gram(rows, rows)
+        # Running sums, so that the last pass is remembered and serves the final check.
+        running = [np.zeros(self.n), *map(self.scores, np.cumsum(mixes, axis=0) if mixes else [])]
+        for k, mix in enumerate(mixes):
+            scores = (running[k + 1] - running[k]) / mix.sum()
+            column = [*scores[rows], *(other @ scores / other.sum() for other in mixes)]
+            K[len(rows) + k] = K[:, len(rows) + k] = column
+        return GramSpace(K).shifted(self.shift)
+
+
+class GramSpace(ImplicitSpace):
+    """A stored, symmetric Gram matrix."""
+
+    def __init__(self, K: Vector) -> None:
+        self.K = K
+        self.n = self.width = len(K)
+
+    @cached_property
+    def largest(self) -> float:
+        return float(max(self.K.max(), -self.K.min()))
+
+    def scores(self, w: Vector) -> Vector:
+        return np.asarray(self.K @ w)
+
+    def product(self, beta: Vector) -> tuple[Vector, Any]:
+        step = max(64, math.isqrt(self.n))
+        cuts = [slice(start, start + step) for start in range(0, self.n, step)]
+        scores = np.asarray(sum(beta[cut] @ self.K[cut] for cut in cuts))
+        terms = min(step, self.n) + len(cuts) + 2
+        return scores, terms * UNIT * self.largest * abs(beta).sum()
+
+    def gram(self, rows: Rows, columns: Rows) -> Vector:
+        return np.asarray(self.K[np.ix_(rows, columns)])
+
+    def take(self, rows: Rows) -> "GramSpace":
+        return GramSpace(self.gram(rows, rows)).shifted(self.shift)
+
+
+class KernelSpace(ImplicitSpace):
+    """Kernel values computed from the rows when they are needed."""
+
+    def __init__(self, kernel: Kernel, points: MatrixSpace) -> None:
+        self.kernel, self.points = kernel, points
+        self.n = self.width = points.n
+        self._passes: list[tuple[Vector, Vector, Any]] | None = None
+        self._stored: Vector | None = None
+
+    @cached_property
+    def tiles(self) -> Tiles:
+        """The fastest way to evaluate this kernel that is accurate on these rows."""
+        if self.kernel.name != "rbf":
+            return Tiles(self.kernel, None)
+        sample = self.points.fetch(np.arange(0, self.n, max(1, self.n // 256)))
+        wide = self.points.is_sparse and self.points.width > 20 * self.points.terms
+        origin = np.zeros(()) if wide else np.asarray(sample.mean(axis=0))
+        expanded = Tiles(self.kernel, origin)
+        loss = np.concatenate(list(self.points.map_blocks(_expansion_loss, shared=expanded)))
+        self._loss = loss
+        accurate = loss.mean() <= EXPANSION_TYPICAL and loss.max() <= EXPANSION_WORST
+        return expanded if accurate else Tiles(self.kernel, None)
+
+    @cached_property
+    def _sizes(self) -> tuple[Vector, Vector]:
+        """Return (r, e) with |Kᵢⱼ| ≤ rᵢrⱼ and an error in Kᵢⱼ of at most (eᵢ + eⱼ)·rᵢrⱼ·UNIT."""
+        if self.tiles.origin is not None:
+            return np.ones(self.n), self._loss + FUNCTION_ERROR / 2
+        return self._formula_sizes(self.points)
+
+    def _formula_sizes(self, points: MatrixSpace) -> tuple[Vector, Vector]:
+        kernel, ones, terms = self.kernel, np.ones(points.n), points.terms + 6
+        if kernel.by_distance:
+            return ones, ones * (terms + FUNCTION_ERROR) / 2
+        inner = 1.001 * (float(kernel.gamma) * points.norms_sq + abs(float(kernel.coef0)))
+        if kernel.name == "sigmoid":
+            return ones, (terms * inner + FUNCTION_ERROR) / 2
+        return inner ** (kernel.degree / 2), ones * kernel.degree * terms / 2
+
+    @cached_property
+    def largest(self) -> float:
+        return float(self._sizes[0].max() ** 2)
+
+    @property
+    def entry_error(self) -> float:
+        return float(2 * self._sizes[1].max() * UNIT * self.largest)
+
+    def remembering(self) -> "KernelSpace":
+        if self._passes is not None:
+            return self
+        twin = copy.copy(self)
+        twin._passes = []
+        if self.n <= STORED_ROWS:
+            twin._stored = twin.gram(np.arange(self.n), np.arange(self.n))
+        return twin
+
+    def product(self, beta: Vector) -> tuple[Vector, Any]:
+        if self._stored is not None:
+            return self._stored @ beta, _error(self._sizes, self._sizes, beta, self.n)
+        start = [(np.zeros(self.n), np.zeros(self.n), 0.0), *(self._passes or [])]
+        base, scores, error = min(start, key=lambda known: np.count_nonzero(known[0] != beta))
+        change = beta - base
+        if change.any():
+            added, added_error = self.scores_of(self.points, change)
+            scores = scores + added
+            error = error + added_error + UNIT * abs(scores)
+            if self._passes is not None:
+                self._passes[:] = [(beta.copy(), scores, error), *self._passes[: REMEMBERED - 1]]
+        return scores, error
+
+    def scores_of(self, points: MatrixSpace, beta: Vector) -> tuple[Vector, Vector]:
+        """Return Σⱼ βⱼk(x, xⱼ) for each of the points x, and its error."""
+        tiles, support = self.tiles, np.flatnonzero(beta)
+        right = tiles.right(tiles.left(self.points.fetch(support)))
+        scores = tiles.product(
+            lambda part: tiles.left(points.fetch(part)), points.n, right, beta[support]
+        )
+        if points is self.points:
+            sizes = self._sizes
+        elif tiles.origin is None:
+            sizes = self._formula_sizes(points)
+        else:
+            # A point too far away for the expansion to be accurate has no weight in the sum.
+            sizes = np.ones(points.n), np.full(points.n, self._sizes[1].max())
+        return scores, _error(sizes, self._sizes, beta, product_terms(len(support)))
+
+    def gram(self, rows: Rows, columns: Rows) -> Vector:
+        if self._stored is not None:
+            return np.asarray(self._stored[np.ix_(rows, columns)])
+        left = self.tiles.left(self.points.fetch(rows))
+        other = left if columns is rows else self.tiles.left(self.points.fetch(columns))
+        return self.tiles.matrix(left, self.tiles.right(other))
+
+    def take(self, rows: Rows) -> "ImplicitSpace":
+        if self._stored is not None:
+            return GramSpace(self.gram(rows, rows)).shifted(self.shift)
+        return KernelSpace(self.kernel, self.points.take(rows)).shifted(self.shift)
+
+    def fingerprints(self) -> Vector:
+        return self.points.fingerprints()
+
+    def same_rows(self, first: Rows, second: Rows) -> Vector:
+        return self.points.same_rows(first, second)
+
+
+def pivoted_cholesky(K: Vector, tolerance: float = -1.0) -> tuple[Vector, Rows]:
+    """Return Φ with K ≈ ΦΦᵀ, and the rows on which Φ is lower triangular.
+
+    Pivots under `tolerance` count as zero. The default is LAPACK's, n·ε·max Kᵢᵢ.
+    """
+    triangle, order, rank, _ = lapack.dpstrf(K, lower=1, tol=tolerance)
+    features = np.zeros((len(K), max(rank, 1)))
+    features[order - 1, :rank] = np.tril(triangle[:, :rank])
+    return features, (order[: max(rank, 1)] - 1).astype(np.intp)
+
+
+def _expansion_loss(block: Matrix, tiles: Tiles) -> Vector:
+    """Return each row's share of the error in an expanded RBF exponent, in UNITs."""
+    assert tiles.origin is not None
+    if tiles.origin.ndim:
+        terms, lengths = block.shape[1], -tiles.left(block)[:, -2]
+    else:
+        terms, lengths = np.diff(block.indptr), float(tiles.kernel.gamma) * squared_norms(block)
+    return np.asarray((3 * terms + 20) * lengths)
+
+
+def _error(
+    rows: tuple[Vector, Vector], columns: tuple[Vector, Vector], beta: Vector, terms: int
+) -> Vector:
+    mass = columns[0] * abs(beta)
+    return np.asarray(UNIT * rows[0] * ((terms + 2 + rows[1]) * mass.sum() + columns[1] @ mass))

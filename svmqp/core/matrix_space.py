@@ -1,0 +1,243 @@
+"""Rows of a dense or sparse matrix, passed over in blocks and never copied whole."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.core.arithmetic import (
+    UNDERFLOW,
+    UNIT,
+    Matrix,
+    Rows,
+    Vector,
+    rationals,
+    slices,
+    zeros_like,
+)
+from svmqp.core.space import Factor, Space
+
+# Up to this many entries (32 MB) are copied when that makes later passes simpler.
+COPY_ENTRIES = 2**22
+# A dense block has at most this many rows, which also bounds the length of any one float sum.
+BLOCK_ROWS = 4096
+BLOCK_ENTRIES = 2**20
+# Two slices of this many bits multiply, and add up over a block, without rounding.
+SLICE_BITS = 19
+# Above this allowance on a score, a second pass finds a sharper one, column by column.
+COARSE_ERROR = 1e-11
+# Data is centred when its mean is this many times its spread: overall, or in one column.
+FAR_OVERALL = 4.0
+FAR_IN_ONE_COLUMN = 1e3
+
+Task = Callable[..., Any]
+
+
+def dense(X: Matrix) -> Vector:
+    """Return X as an ndarray."""
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def squared_norms(X: Matrix) -> Vector:
+    """Return ‖xᵢ‖² for each row of a block."""
+    if sparse.issparse(X):
+        return np.asarray(_with_values(X, X.data**2) @ np.ones(X.shape[1]))
+    return np.asarray(np.einsum("ij,ij->i", X, X))
+
+
+class MatrixSpace(Space):
+    """The rows `X[rows] − origin`, with the ordinary inner product."""
+
+    linear = True
+
+    def __init__(self, X: Matrix, origin: Vector | None = None, rows: Rows | None = None) -> None:
+        self.X, self.origin, self._rows = X, origin, rows
+        self._pending = origin
+        self.is_sparse = sparse.issparse(X)
+        self.n = X.shape[0] if rows is None else len(rows)
+        self.width = X.shape[1]
+        in_memory = self.is_sparse or isinstance(X, np.ndarray)
+        self._ready = in_memory and origin is None and rows is None and X.dtype == np.float64
+        self._block_rows = min(BLOCK_ROWS, max(1, BLOCK_ENTRIES // self.width))
+
+    def fetch(self, rows: Rows | slice) -> Matrix:
+        """Return the given rows as an in-memory float64 matrix."""
+        index = rows if self._rows is None else self._rows[rows]
+        return prepare_block(self._read(index), self._pending)
+
+    def _read(self, index: Rows | slice) -> Matrix:
+        if self.is_sparse or isinstance(index, slice) or not self.X.flags.c_contiguous:
+            return self.X[index]
+        return self.X.take(index, axis=0)
+
+    def map_blocks(self, task: Task, *per_row: Vector, shared: Any = None) -> Iterable[Any]:
+        """Yield `task(block, shared, *pieces)` in order, with `per_row` cut to fit each block."""
+        if self._ready and (self.is_sparse or self.n <= self._block_rows):
+            yield task(self.X, shared, *per_row)
+            return
+        step = self.n if self.is_sparse else self._block_rows
+        for start in range(0, self.n, step):
+            part = slice(start, start + step)
+            yield task(self.fetch(part), shared, *(vector[part] for vector in per_row))
+
+    def _stack(self, task: Task, shared: Any = None) -> Vector:
+        if self._ready and task is not _absolute_scores:
+            return np.asarray(task(self.X, shared))
+        return np.concatenate(list(self.map_blocks(task, shared=shared)))
+
+    @cached_property
+    def norms_sq(self) -> Vector:
+        """‖xᵢ‖² for every row."""
+        return self._stack(_norms_sq)
+
+    @cached_property
+    def radius(self) -> float:
+        largest = float(self.norms_sq.max())
+        return math.sqrt(largest + UNDERFLOW) * (1 + (self.terms + 4) * UNIT) if largest else 0.0
+
+    @cached_property
+    def terms(self) -> int:
+        """The most products that one score adds up."""
+        return int(np.diff(self.X.indptr).max()) if self.is_sparse else self.width
+
+    @property
+    def entries(self) -> int:
+        """About how many numbers the rows store."""
+        return int(self.X.nnz * self.n / self.X.shape[0]) if self.is_sparse else self.n * self.width
+
+    def scores(self, w: Vector) -> Vector:
+        return self._stack(_scores, w)
+
+    def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
+        relative = (self.terms + 3) * UNIT
+        error: Any = relative * self.radius * math.sqrt(w @ w)
+        if error > COARSE_ERROR:
+            error = relative * self._stack(_absolute_scores, abs(w))
+        return self.scores(w), error + UNDERFLOW
+
+    def combine(self, a: Vector) -> Vector:
+        return np.asarray(sum(self.map_blocks(_combine, a)))
+
+    def combine_error(self, a: Vector) -> float:
+        blocked = min(self.n, self._block_rows) + self.n // self._block_rows
+        terms = self.n if self.is_sparse else blocked
+        return (terms + 4) * UNIT * self.radius * float(abs(a).sum())
+
+    def exact_combine(self, a: Vector) -> Vector:
+        """Return Σ aᵢxᵢ in rationals, at the cost of a few float passes."""
+        total = zeros_like(rationals([0]), self.width)
+        for partial in self.map_blocks(_exact_partials, a):
+            for vector in partial:
+                total = total + rationals(vector)
+        return total
+
+    def moments(self, weights: Vector) -> Vector:
+        return np.asarray(sum(self.map_blocks(_moments, weights)))
+
+    def gram(self, rows: Rows, columns: Rows) -> Vector:
+        left = self.fetch(rows)
+        return dense(left @ (left if columns is rows else self.fetch(columns)).T)
+
+    def take(self, rows: Rows) -> "MatrixSpace":
+        if self._worth_copying(len(rows)):
+            return MatrixSpace(self.fetch(rows))
+        return type(self)(self.X, self._pending, rows if self._rows is None else self._rows[rows])
+
+    def _worth_copying(self, count: int) -> bool:
+        return self.is_sparse or count * self.width <= max(COPY_ENTRIES, self.X.size // 8)
+
+    def centred(self) -> "MatrixSpace":
+        return self._centred
+
+    @cached_property
+    def _centred(self) -> "MatrixSpace":
+        if self.is_sparse or self.origin is not None:
+            return self
+        sample = self.fetch(np.arange(0, self.n, max(1, self.n // 256)))
+        middle = sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
+        offset, spread = middle**2, ((sample - middle) ** 2).sum(axis=0) / len(sample)
+        far_column = (offset > FAR_IN_ONE_COLUMN**2 * spread) & (spread > 0)
+        if offset.sum() <= FAR_OVERALL**2 * spread.sum() and not far_column.any():
+            return self
+        view = type(self)(self.X, middle, self._rows)
+        if view._worth_copying(self.n):
+            view = MatrixSpace(view.fetch(slice(None)))
+            view.origin = middle
+        return view
+
+    def factor(self) -> Factor:
+        return Factor(self.X if self._ready else self.fetch(slice(None)))
+
+    def condense(self, rows: Rows, mixes: list[Vector]) -> "MatrixSpace":
+        kept = self.fetch(rows)
+        means = np.reshape([self.combine(a) / a.sum() for a in mixes], (len(mixes), self.width))
+        if self.is_sparse and len(rows) * self.width > min(COPY_ENTRIES, 16 * kept.nnz):
+            return MatrixSpace(sparse.vstack([kept, sparse.csr_array(means)], format="csr"))
+        return MatrixSpace(np.concatenate([dense(kept), means]))
+
+    def fingerprints(self) -> Vector:
+        return self._stack(_fingerprints, np.sin(np.arange(1.0, self.width + 1)))
+
+    def same_rows(self, first: Rows, second: Rows) -> Vector:
+        return np.asarray((self.fetch(first) != self.fetch(second)).sum(axis=1) == 0)
+
+
+def prepare_block(block: Matrix, origin: Vector | None) -> Matrix:
+    """Return stored rows as float64, seen from `origin`."""
+    block = block.astype(np.float64, copy=False)
+    return block if origin is None else block - origin
+
+
+def _with_values(block: Matrix, values: Vector) -> Matrix:
+    return sparse.csr_array((values, block.indices, block.indptr), shape=block.shape)
+
+
+def _norms_sq(block: Matrix, _: None) -> Vector:
+    return squared_norms(block)
+
+
+def _scores(block: Matrix, w: Vector) -> Vector:
+    return np.asarray(block @ w)
+
+
+def _absolute_scores(block: Matrix, w: Vector) -> Vector:
+    return np.asarray(abs(block) @ w)
+
+
+def _fingerprints(block: Matrix, direction: Vector) -> Vector:
+    # Unlike BLAS, einsum adds up every row in the same order.
+    if sparse.issparse(block):
+        return np.asarray(block @ direction)
+    return np.asarray(np.einsum("ij,j->i", block, direction))
+
+
+def _combine(block: Matrix, _: None, a: Vector) -> Vector:
+    return np.asarray(block.T @ a)
+
+
+def _moments(block: Matrix, _: None, weights: Vector) -> Vector:
+    n, d = block.shape
+    total = np.zeros((d + 1, d + 1))
+    step = max(1, BLOCK_ENTRIES // d)
+    for start in range(0, n, step):
+        root = np.sqrt(weights[start : start + step])
+        scaled = np.empty((len(root), d + 1))
+        piece = dense(block if n <= step else block[start : start + step])
+        np.multiply(piece, root[:, None], out=scaled[:, :d])
+        scaled[:, d] = root
+        total += scaled.T @ scaled
+    return total
+
+
+def _exact_partials(block: Matrix, _: None, a: Vector) -> list[Vector]:
+    partials = []
+    for start in range(0, block.shape[0], BLOCK_ROWS):
+        piece = block[start : start + BLOCK_ROWS]
+        weights = list(slices(a[start : start + BLOCK_ROWS], SLICE_BITS))
+        for values in slices(piece.data if sparse.issparse(piece) else piece, SLICE_BITS):
+            part = _with_values(piece, values) if sparse.issparse(piece) else values
+            partials += [part.T @ weight for weight in weights]
+    return partials
