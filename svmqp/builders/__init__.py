@@ -1,0 +1,1 @@
+"""The primal and the dual, each written on its own as a cvxpy problem."""
