@@ -15,10 +15,10 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 def to_numpy(cells: Cells, dtype: type[np.generic]) -> NDArray[Any]:
     """Return the values as `dtype`, sharing memory if they can. A null's value is arbitrary."""
+    if not len(cells):
+        return np.empty(0, dtype)
     cast = cells.cast(pa.from_numpy_dtype(dtype))
     whole = cast.combine_chunks() if isinstance(cast, pa.ChunkedArray) else cast
-    if not len(whole):
-        return np.empty(0, dtype)
     return np.frombuffer(whole.buffers()[1], dtype, len(whole), whole.offset * dtype().itemsize)
 
 
@@ -58,7 +58,9 @@ def is_blank(cells: Cells) -> Mask:
     null = to_mask(cells.is_null())
     if not is_text(cells):
         return null
-    return null | ~to_numpy(pc.binary_length(pc.utf8_trim_whitespace(cells)), np.int64).astype(bool)
+    lengths = to_numpy(pc.binary_length(pc.utf8_trim_whitespace(cells)), np.int64)
+    null |= lengths == 0
+    return null
 
 
 def first(mask: Mask) -> int:

@@ -18,7 +18,7 @@ class Column:
     """A column of the training file.
 
     A "text" column gives one feature for each of its `levels`. If it is `verbatim`, or if the label
-    is, then NA is a value and not a gap.
+    is, then NA among words is a value and not a gap.
     """
 
     name: str

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,9 +50,13 @@ class Categories:
         return [level for level, count in zip(self.levels, counts, strict=True) if count]
 
     def among(self, known: Sequence[str]) -> NDArray[np.int32]:
-        """Return each row's position in `known`, or −1."""
-        found = map(Names(known).find, self.levels)
-        return np.array([*(-1 if k is None else k for k in found), -1], np.int32)[self.codes]
+        """Return each row's position in `known`, or −1. A whole column may be in another case."""
+        names, here = Names(known), set(self.levels)
+        positions = np.full(len(self.levels) + 1, -1, np.int32)
+        for code, level in enumerate(self.levels):
+            if (k := names.find(level)) is not None and (known[k] == level or known[k] not in here):
+                positions[code] = k
+        return positions[self.codes]
 
 
 def read_feature(table: Table, j: int) -> Numbers | Categories:
@@ -92,7 +97,11 @@ def read_numbers(table: Table, j: int) -> Numbers:
 
 
 def read_categories(table: Table, j: int, *, verbatim: bool) -> Categories:
-    """Read a column's distinct values. Unless `verbatim`, NA is a gap and twins are refused."""
+    """Read a column's distinct values.
+
+    NA is a gap, and values that differ only in case are refused. If `verbatim`, both are values
+    like any other, though NA among numbers is still a gap.
+    """
     cells = _cells(table, j)
     distinct = pc.unique(cells).drop_null()
     remedy = "Leave it out with --drop, or name the right label with --label."
@@ -100,16 +109,16 @@ def read_categories(table: Table, j: int, *, verbatim: bool) -> Categories:
     limits.check_limit(len(distinct), limits.MAX_LEVELS, what, remedy)
     found = pc.index_in(cells, value_set=distinct)
     raw = np.where(to_mask(found.is_valid()), to_numpy(found, np.int32), -1)
-    names: list[str | None] = []
-    for k, value in enumerate(distinct.to_pylist()):
-        name = level_name(value, table.notation)
-        if (number := Notation().value(name)) is not None and abs(number) >= LARGEST_CODE:
-            raise InputError(
-                f"{table.cell(first(raw == k), j)} is {quoted(value)}, too large a number to name "
-                "a category. Use smaller numbers or words."
-            )
-        gap = not name or value != value or (not verbatim and is_gap(name))
-        names.append(None if gap else name)
+    names = [level_name(value, table.notation) for value in distinct.to_pylist()]
+    numbers = {k: x for k, name in enumerate(names) if (x := Notation().value(name)) is not None}
+    if large := [k for k, x in numbers.items() if abs(x) >= LARGEST_CODE]:
+        raise InputError(
+            f"{table.cell(first(raw == large[0]), j)} is {quoted(names[large[0]])}, too large a "
+            "number to name a category. Use smaller numbers or words."
+        )
+    only_numbers = numbers and len(numbers) + sum(map(is_gap, names)) == len(names)
+    if not verbatim or only_numbers or not is_text(cells):
+        names = ["" if is_gap(name) else name for name in names]
     position = {name: k for k, name in enumerate(dict.fromkeys(filter(None, names)))}
     codes = np.array([*(position[name] if name else -1 for name in names), -1], np.int32)[raw]
     categories = Categories(codes, list(position))
@@ -140,13 +149,15 @@ def _cells(table: Table, j: int) -> Cells:
         return cells.cast(pa.float64())
     if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
         return cells
-    try:
-        return pc.utf8_trim_whitespace(cells if is_text(cells) else cells.cast(pa.large_string()))
-    except pa.ArrowException:
-        raise InputError(
-            f"In {table.source}, {table.title(j)} holds {quoted(cells.type)}, which is neither "
-            "numbers nor text. Leave it out with --drop."
-        ) from None
+    # As text, a duration would be a bare count of whatever unit it is stored in.
+    if not pa.types.is_duration(cells.type):
+        with suppress(pa.ArrowException):
+            text = cells if is_text(cells) else cells.cast(pa.large_string())
+            return pc.utf8_trim_whitespace(text)
+    raise InputError(
+        f"In {table.source}, {table.title(j)} holds {quoted(cells.type)}, which is neither "
+        "numbers nor text. Convert it, or leave it out with --drop."
+    )
 
 
 def _floats(cells: Cells, notation: Notation) -> Cells | None:

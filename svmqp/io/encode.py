@@ -16,9 +16,15 @@ from svmqp.io.dialect import Dialect
 from svmqp.io.labels import find_class, find_classes, in_order, labels_for, read_labels
 from svmqp.io.matrix import dense_features, find_scaling, known_codes, sparse_features, standardize
 from svmqp.io.roles import Choices, assign_roles, match_columns
-from svmqp.io.rows import complete_rows, read_weights, refuse_named_total, refuse_summed_total
+from svmqp.io.rows import (
+    complete_rows,
+    read_weights,
+    refuse_header_as_data,
+    refuse_named_total,
+    refuse_summed_total,
+)
 from svmqp.io.table import Table
-from svmqp.io.wording import counted, quoted
+from svmqp.io.wording import counted, listed, quoted
 
 # A column that counts 1, 2, 3, … over this many rows is pointed out as a likely id.
 FEWEST_COUNTED_ROWS = 8
@@ -41,6 +47,8 @@ def encode_new(table: Table, choices: Choices, dialect: Dialect) -> Dataset:
     columns = assign_roles(table, choices)
     refuse_named_total(table)
     label, labels = _labels(table, columns)
+    if table.header is None and dialect.header is None and table.sparse is None:
+        refuse_header_as_data(table, labels)
     values = {j: _values(table, j, c, settled=False) for j, c in columns.items() if _is_read(c)}
     refuse_summed_total(table, values)
     kept = None if choices.classes is None else find_classes(labels.levels, choices.classes)
@@ -182,6 +190,9 @@ def _notes(reading: _Reading, columns: Mapping[int, Column]) -> Iterator[str]:
     table = reading.table
     if table.notation.decimal == ",":
         yield "The decimal mark is a comma."
+    used = table.used
+    if empty := sorted(set(range(used[0], used[-1])) - set(used)):
+        yield f"Skipped the empty column {listed([str(j + 1) for j in empty])}."
     if others := int((~reading.wanted).sum()):
         yield f"Left out {counted(others, 'row')} of other classes."
     if incomplete := int((reading.wanted & ~reading.rows).sum()):

@@ -8,8 +8,10 @@ MAX_BYTES = 4 * 2**30
 MAX_CELLS = 500_000_000
 # Of a table. The widest in common use, gene expression, has about 60,000.
 MAX_COLUMNS = 100_000
-# Of a line of a table: room for the most columns at full precision.
-MAX_LINE_BYTES = 8 * 2**20
+# Characters on a line: room for a million LIBSVM pairs at full precision.
+MAX_LINE = 32 * 2**20
+# One after another. A spreadsheet can save all of its 1,048,576 rows.
+MAX_BLANK_LINES = 2_000_000
 # Distinct values in a text column or in the label. More than this is an id or free text.
 MAX_LEVELS = 1_000
 # Of a LIBSVM feature. w is dense, so it takes eight bytes for each index up to the largest.

@@ -12,7 +12,8 @@ from svmqp.errors import InputError
 from svmqp.io.arrays import Cells, first, is_text, matches
 from svmqp.io.wording import quoted
 
-GAP = r"(?i:|na|n/a|[+-]?nan|null|\?|#n/a|<na>)"
+GAPS = ("", "NA", "N/A", "NaN", "-NaN", "+NaN", "NULL", "?", "#N/A", "<NA>")
+GAP = f"(?i:{'|'.join(map(re.escape, GAPS))})"
 TRUE, FALSE = "(?i:true)", "(?i:false)"
 # The start of a price, a date or a measurement with its unit, which are no categories. Arrow only.
 NUMBER_LIKE = r"(?s:(?:[A-Z]{3} |[A-Z]{1,2}\$)?[^\pL\pN]{0,3}\pN.*)"

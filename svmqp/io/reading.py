@@ -134,6 +134,8 @@ def rows_with(
         if stated.header is None:
             stated = replace(stated, header=coding.named)
         table = read_table(source, stated)
+        if not stated.header:
+            table = replace(table, header=None)
         return NewRows(*encode_features(table, coding, drop_missing=drop_missing))
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from svmqp.errors import InputError
-from svmqp.io.arrays import is_blank, matches
+from svmqp.io.arrays import matches
 from svmqp.io.coding import Coding, Column, Role
 from svmqp.io.table import Table
 from svmqp.io.wording import Names, counted, fold, listed, quoted
@@ -40,16 +40,16 @@ def assign_roles(table: Table, choices: Choices) -> dict[int, Column]:
     A feature that is not declared categorical is a "number" until its cells have been read.
     """
     _check_format(table, choices)
-    kept = [j for j in range(len(table.columns)) if not _is_padding(table, j)]
+    kept = table.used
     chosen = _chosen_roles(table, choices)
-    for role, j in (("label", table.label), ("weight", table.weight)):
-        if j is not None and role not in chosen.values():
-            chosen.setdefault(j, "label" if role == "label" else "weight")
+    if table.weight is not None and choices.weight is None:
+        chosen.setdefault(table.weight, "weight")
     verbatim = set(_find(table, choices.categorical, "--categorical")) | table.categorical
     spare = table.spare | ({0} if 0 not in verbatim and _is_row_names(table) else set())
     free = [j for j in kept if j not in chosen and j not in spare]
-    if "label" not in chosen.values():
-        chosen[_default_label(table, free, chosen)] = "label"
+    if choices.label is None:
+        offered = [j for j in table.labels if j not in chosen]
+        chosen[_only_label(table, offered or _likely_labels(table, free))] = "label"
     columns = {}
     for j in sorted({*kept, *chosen}):
         default: Role = "dropped" if j in spare else "text" if j in verbatim else "number"
@@ -86,7 +86,7 @@ def match_columns(table: Table, coding: Coding, roles: Sequence[Role]) -> dict[i
 
 def _by_position(table: Table, coding: Coding, needed: list[Column]) -> list[tuple[int, Column]]:
     """Match all the columns, all but the label, or only those needed, as their number shows."""
-    kept = [j for j in range(len(table.columns)) if not _is_padding(table, j)]
+    kept = table.used
     unlabelled = [column for column in coding.columns if column.role != "label"]
     for columns in (coding.columns, unlabelled, needed):
         if len(columns) == len(kept) and set(needed) <= set(columns):
@@ -146,12 +146,6 @@ def _all_names(table: Table) -> str:
     return listed([quoted(name) for name in table.names], most=12)
 
 
-def _is_padding(table: Table, j: int) -> bool:
-    if table.header and table.header[j]:
-        return False
-    return bool(is_blank(table.columns[j][:1]).all() and is_blank(table.columns[j]).all())
-
-
 def _is_row_names(table: Table) -> bool:
     """Return whether the first column is an index as pandas and R save it: unnamed and unique."""
     if not table.header or len(table.header) < 3:
@@ -164,20 +158,22 @@ def _is_row_names(table: Table) -> bool:
     return not np.any(matches(cells.cast(pa.large_string()), r"\s*[-+]?[0-9]*[.,][0-9].*"))
 
 
-def _default_label(table: Table, free: list[int], chosen: dict[int, Role]) -> int:
-    """Return the last free column, unless another has a better claim."""
-    if not free:
+def _likely_labels(table: Table, free: list[int]) -> list[int]:
+    """Return the last free column, and any other whose name gives it a better claim."""
+    if free and fold(table.names[free[-1]]) in LABEL_NAMES:
+        return free[-1:]
+    return [j for j in free[:-1] if _is_named_as_label(table, j)] + free[-1:]
+
+
+def _only_label(table: Table, candidates: list[int]) -> int:
+    if not candidates:
         raise InputError(f"No column of {table.source} is left as the label. Pass --label.")
-    last = free[-1]
-    rivals = [j for j in table.spare if j not in chosen and table.header and not table.header[last]]
-    if fold(table.names[last]) not in LABEL_NAMES:
-        rivals += [j for j in free[:-1] if _is_named_as_label(table, j)]
-    if rivals:
+    if len(candidates) > 1:
         raise InputError(
-            f"The label of {table.source} could be {table.title(min(rivals))} or the last, "
-            f"{table.title(last)}. Name it with --label."
+            f"The label of {table.source} could be {table.title(candidates[0])} or the last, "
+            f"{table.title(candidates[-1])}. Name it with --label."
         )
-    return last
+    return candidates[0]
 
 
 def _is_named_as_label(table: Table, j: int) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from svmqp.errors import InputError
 from svmqp.io.arrays import Mask, first, is_text, to_numpy
 from svmqp.io.columns import Categories, Numbers
-from svmqp.io.table import Table
+from svmqp.io.table import Table, header_in_doubt
 from svmqp.io.wording import counted, fold, quoted
 
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
@@ -55,6 +55,14 @@ def read_weights(table: Table, j: int, values: Numbers, rows: Mask) -> NDArray[n
     if not weights[rows].any():
         raise InputError(f"In {table.source}, {table.title(j)} is all 0. Give some row a weight.")
     return weights[rows]
+
+
+def refuse_header_as_data(table: Table, labels: Categories) -> None:
+    """Refuse a first row like 400, 410, class: its numbers fit, but its label is a third class."""
+    counts = np.bincount(labels.codes[~labels.missing])
+    if labels.codes[0] == 0 and len(counts) > 2 and counts[0] == 1 and counts[1:].min() > 1:
+        where = f"In {table.source}, {table.place(0)}"
+        raise header_in_doubt(where, f"no other row has the label {quoted(labels.levels[0])}")
 
 
 def refuse_named_total(table: Table) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from svmqp.errors import InputError
-from svmqp.io.arrays import Cells
+from svmqp.io.arrays import Cells, is_blank
 from svmqp.io.numerals import Notation
 from svmqp.io.wording import quoted, tidy
 
@@ -34,8 +34,10 @@ class Table:
         Of the numbers in text cells.
     notes : tuple of str
         Sentences for the summary, on what the reader left out or concluded.
-    label, weight : int, optional
-        The columns that the format itself gives these roles.
+    labels : tuple of int
+        The columns that the format itself offers as the label.
+    weight : int, optional
+        The column that the format itself marks as the weight.
     spare : frozenset of int
         Columns that are not features, such as a saved index.
     categorical : frozenset of int
@@ -50,7 +52,7 @@ class Table:
     place: Callable[[int], str] = row_number
     notation: Notation = field(default_factory=Notation)
     notes: tuple[str, ...] = ()
-    label: int | None = None
+    labels: tuple[int, ...] = ()
     weight: int | None = None
     spare: frozenset[int] = frozenset()
     categorical: frozenset[int] = frozenset()
@@ -76,6 +78,16 @@ class Table:
             ]
         return names
 
+    @cached_property
+    def used(self) -> list[int]:
+        """The positions of the columns that have a name or a value."""
+        written = self.header or [""] * len(self.columns)
+        return [
+            j
+            for j, cells in enumerate(self.columns)
+            if written[j] or not is_blank(cells[:1]).all() or not is_blank(cells).all()
+        ]
+
     def title(self, j: int) -> str:
         """Name column `j` in a message."""
         if self.sparse is not None:
@@ -90,3 +102,11 @@ class Table:
 def no_rows(source: str) -> InputError:
     """Return the error for a source without data."""
     return InputError(f"There are no rows of data in {source}. Check that it was saved in full.")
+
+
+def header_in_doubt(where: str, reason: str) -> InputError:
+    """Return the error for a first row that could be read either way."""
+    return InputError(
+        f"{where} could be a header or data: {reason}. "
+        "Pass --header if it names the columns, or --no-header if it is data."
+    )

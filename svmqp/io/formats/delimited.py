@@ -4,6 +4,7 @@ Arrow reads a regular file on all cores. What it cannot read goes to the standar
 which is slower, takes more, and knows the line at fault.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,12 +14,12 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from svmqp.io import limits
-from svmqp.io.arrays import Cells, from_numpy, is_blank, is_text
+from svmqp.io.arrays import Cells, Mask, from_numpy, from_texts, is_blank, is_text
 from svmqp.io.dialect import Dialect
-from svmqp.io.formats.layout import Layout, Row, find_layout, refuse_header_as_data, sample
+from svmqp.io.formats.layout import Layout, Row, find_layout, sample
 from svmqp.io.formats.records import find_separator, records
 from svmqp.io.formats.source import Source
-from svmqp.io.numerals import Notation, evident_decimal, find_notation
+from svmqp.io.numerals import GAP, GAPS, Notation, evident_decimal, find_notation
 from svmqp.io.table import Table
 
 # Spreadsheets that write a decimal comma separate their cells with these.
@@ -33,8 +34,10 @@ def read_delimited(source: Source, dialect: Dialect) -> Table:
     separator = find_separator(source, dialect)
     head = sample(records(source, separator, dialect.skip or 0), source.name)
     layout = find_layout(head, dialect, source.name, "line")
-    point_is_usual = separator not in CONTINENTAL
-    proved = dialect.decimal or evident_decimal(layout.columns(layout.body))
+    body = source.data[source.offset(layout.body[0].line) :]
+    # A smaller file has too few bytes for too many cells.
+    if body.size > limits.MAX_CELLS:
+        limits.check_shape(_count(body, b"\n\r"), layout.width, source.name)
 
     def rows() -> Iterator[Row]:
         return records(source, separator, layout.body[0].line - 1)
@@ -42,71 +45,70 @@ def read_delimited(source: Source, dialect: Dialect) -> Table:
     def place(row: int) -> str:
         return f"line {next(islice(rows(), row, None)).line:,}"
 
-    decimal = proved or ("." if point_is_usual else None)
-    columns = _read_regular(source, separator, layout, decimal) or layout.columns(rows())
-    if dialect.decimal or not decimal:
-        notation = find_notation(columns, dialect.decimal, point_is_usual=point_is_usual)
-    else:
+    decimal = dialect.decimal or _early_decimal(body, separator, layout)
+    columns = _read_regular(body, separator, layout, decimal) or layout.columns(rows())
+    if decimal and not dialect.decimal:
         notation = Notation(decimal)
-    table = Table(source.name, columns, layout.header, place, notation, layout.notes)
-    if dialect.header is None and layout.header is None:
-        refuse_header_as_data(table)
-    return table
+    else:
+        notation = find_notation(columns, dialect.decimal, point_is_usual=False)
+    return Table(source.name, columns, layout.header, place, notation, layout.notes)
+
+
+def _early_decimal(body: Cells, separator: str, layout: Layout) -> str | None:
+    """Return the decimal mark if it is known before all the cells are read."""
+    cells = [cell for row in layout.body for cell in row.cells]
+    if evident := evident_decimal([from_texts(cells)]):
+        return evident
+    return "." if separator not in CONTINENTAL or not _count(body, b".,") else None
 
 
 def _read_regular(
-    source: Source, separator: str, layout: Layout, decimal: str | None
+    body: Cells, separator: str, layout: Layout, decimal: str | None
 ) -> list[Cells] | None:
     """Return the columns, as floats where all goes well, or None if the file is irregular."""
-    body = source.data[source.offset(layout.body[0].line) :]
-    length = len(layout.body[0].cells)
-    _check_cells(body, layout)
-    attempts = [[pa.string()] * length]
-    if decimal and any(numbers := _plain_numbers(layout, Notation(decimal))):
-        typed = [pa.float64() if flag else pa.string() for flag in numbers]
-        attempts.insert(0, typed + attempts[0][len(typed) :])
-    for types in attempts:
+    for options in _conversions(layout, decimal):
         try:
-            columns = _parse(body, separator, types, decimal or ".")
+            columns = _parse(body, separator, options)
         except pa.ArrowInvalid:
             continue
-        if _is_regular(columns, separator, layout.width):
-            return _without_blank_rows(columns[: layout.width])
-        break
+        if not _is_regular(columns, separator, layout.width):
+            break
+        columns = columns[: layout.width]
+        if not (blank := _blank_rows(columns)).any():
+            return columns
+        # Where NA was read as null, a row that looks blank may be a row of gaps.
+        if options.null_values == [""]:
+            return [cells.filter(from_numpy(~blank)) for cells in columns]
     return None
 
 
-def _check_cells(body: Cells, layout: Layout) -> None:
-    """Count the lines of a file that has bytes enough for too many cells."""
-    if body.size > limits.MAX_CELLS:
-        data = np.frombuffer(body, np.uint8)
-        blocks = np.array_split(data, 1 + body.size // BLOCK_BYTES)
-        n = max(sum(int(np.count_nonzero(block == end)) for block in blocks) for end in b"\n\r")
-        limits.check_shape(n, layout.width, layout.source)
+def _conversions(layout: Layout, decimal: str | None) -> Iterator[csv.ConvertOptions]:
+    """Yield ways to convert the cells, from the quickest to the one that takes any text."""
+    texts = {str(j): pa.string() for j in range(len(layout.body[0].cells))}
+    if decimal:
+        cell = re.compile(f"{Notation(decimal).pattern}|{GAP}")
+        types = texts | {
+            str(j): pa.float64()
+            for j, numeric in enumerate(layout.numeric)
+            if numeric and all(cell.fullmatch(row.cells[j]) for row in layout.body)
+        }
+        for gaps in ([*GAPS, *map(str.lower, GAPS)], [""]):
+            yield csv.ConvertOptions(column_types=types, null_values=gaps, decimal_point=decimal)
+    yield csv.ConvertOptions(column_types=texts, null_values=[""])
 
 
-def _plain_numbers(layout: Layout, notation: Notation) -> list[bool]:
-    """Return which columns hold nothing but numbers and empty cells in the sample."""
-    return [
-        flag and all(notation.value(row.cells[j] or "0") is not None for row in layout.body)
-        for j, flag in enumerate(layout.numeric)
-    ]
+def _parse(body: Cells, separator: str, conversion: csv.ConvertOptions) -> list[Cells]:
+    names = [str(j) for j in range(len(conversion.column_types))]
+    block = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(names))
+    reading = csv.ReadOptions(column_names=names, block_size=block)
+    parsing = csv.ParseOptions(delimiter=separator)
+    return list(csv.read_csv(pa.BufferReader(body), reading, parsing, conversion).columns)
 
 
-def _parse(body: Cells, separator: str, types: list[Cells], decimal: str) -> list[Cells]:
-    names = [str(j) for j in range(len(types))]
-    block = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(types))
-    table = csv.read_csv(
-        pa.BufferReader(body),
-        csv.ReadOptions(column_names=names, block_size=block),
-        csv.ParseOptions(delimiter=separator),
-        csv.ConvertOptions(
-            column_types=dict(zip(names, types, strict=True)),
-            null_values=[""],
-            decimal_point=decimal,
-        ),
-    )
-    return list(table.columns)
+def _count(body: Cells, marks: bytes) -> int:
+    """Return how often the commonest of the bytes `marks` occurs."""
+    blocks = np.array_split(np.frombuffer(body, np.uint8), 1 + body.size // BLOCK_BYTES)
+    return max(sum(int(np.count_nonzero(block == mark)) for block in blocks) for mark in marks)
 
 
 def _is_regular(columns: list[Cells], separator: str, width: int) -> bool:
@@ -120,10 +122,10 @@ def _is_regular(columns: list[Cells], separator: str, width: int) -> bool:
     return all(is_blank(cells).all() for cells in columns[width:])
 
 
-def _without_blank_rows(columns: list[Cells]) -> list[Cells]:
+def _blank_rows(columns: list[Cells]) -> Mask:
     blank = is_blank(columns[0])
     for cells in columns[1:]:
         if not blank.any():
             break
         blank &= is_blank(cells)
-    return [cells.filter(from_numpy(~blank)) for cells in columns] if blank.any() else columns
+    return blank

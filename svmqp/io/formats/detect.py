@@ -1,6 +1,7 @@
 """Choose a reader by what a source holds. Its name plays no part."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from svmqp.errors import InputError
@@ -11,6 +12,7 @@ from svmqp.io.formats.frames import read_frame, read_parquet
 from svmqp.io.formats.libsvm import is_libsvm, read_libsvm
 from svmqp.io.formats.npz import read_npz
 from svmqp.io.formats.source import Source, as_utf8, open_source, zip_members
+from svmqp.io.numerals import find_notation
 from svmqp.io.table import Table
 
 # Formats that people bring and that are not read, by their first bytes.
@@ -32,16 +34,17 @@ REMEDY = "Save the data as CSV, xlsx, Parquet, npz or LIBSVM text."
 def read_table(origin: Any, dialect: Dialect) -> Table:
     """Read a path, "-" for standard input, or a data frame."""
     if not isinstance(origin, str | os.PathLike):
-        return read_frame(origin)
+        return _typed(read_frame(origin), dialect)
     source = open_source(origin)
     start = source.start(16)
     if start.startswith(b"PK\x03\x04"):
         return _read_archive(source, dialect)
     if start.startswith(b"PAR1\x15"):
-        return read_parquet(source)
+        return _typed(read_parquet(source), dialect)
     for mark, kind in UNREAD.items():
         if start.startswith(mark) and not dialect.separator:
             raise InputError(f"Cannot read {source.name}, which looks like {kind}. {REMEDY}")
+    _refuse_unused(dialect, source.name, "sheet")
     text = as_utf8(source, dialect.encoding)
     if not dialect.separator and is_libsvm(text, dialect.skip or 0):
         return read_libsvm(text, dialect.skip or 0)
@@ -53,7 +56,21 @@ def _read_archive(source: Source, dialect: Dialect) -> Table:
     if "[Content_Types].xml" in members:
         return read_excel(source, sum(members.values()), dialect)
     if all(name.endswith(".npy") for name in members):
-        return read_npz(source)
+        return _typed(read_npz(source), dialect)
     raise InputError(
         f"Cannot read {source.name}, a zip archive that is neither xlsx nor npz. Unzip it. {REMEDY}"
     )
+
+
+def _typed(table: Table, dialect: Dialect) -> Table:
+    """Finish a table whose columns have types. Some may still hold numbers as text."""
+    _refuse_unused(dialect, table.source, "sheet", "skip")
+    notation = find_notation(list(table.columns), dialect.decimal, point_is_usual=True)
+    return replace(table, notation=notation)
+
+
+def _refuse_unused(dialect: Dialect, name: str, *options: str) -> None:
+    """An option that selects rows must not pass unheeded."""
+    for option in options:
+        if getattr(dialect, option):
+            raise InputError(f"--{option} does not apply to {name}. Leave the option out.")

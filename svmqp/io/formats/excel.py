@@ -10,7 +10,7 @@ from svmqp.errors import InputError, require
 from svmqp.io import limits
 from svmqp.io.arrays import from_texts
 from svmqp.io.dialect import Dialect
-from svmqp.io.formats.layout import SAMPLE_ROWS, Row, find_layout, refuse_header_as_data, sample
+from svmqp.io.formats.layout import SAMPLE_ROWS, Row, find_layout, sample
 from svmqp.io.formats.source import Source, damage
 from svmqp.io.numerals import find_notation
 from svmqp.io.table import Table, no_rows
@@ -37,7 +37,7 @@ def read_excel(source: Source, unpacked_bytes: int, dialect: Dialect) -> Table:
 
     layout = find_layout(sample(rows(1), source.name), dialect, source.name, "row")
     lines = [line for line in values if line >= layout.body[0].line]
-    table = Table(
+    return Table(
         source.name,
         layout.columns(rows(lines[0])),
         layout.header,
@@ -45,9 +45,6 @@ def read_excel(source: Source, unpacked_bytes: int, dialect: Dialect) -> Table:
         notation,
         notes + layout.notes,
     )
-    if dialect.header is None and layout.header is None:
-        refuse_header_as_data(table)
-    return table
 
 
 def _read_sheet(source: Source, dialect: Dialect) -> tuple[dict[int, list[Any]], tuple[str, ...]]:

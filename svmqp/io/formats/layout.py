@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from svmqp.errors import InputError
 from svmqp.io import limits
-from svmqp.io.arrays import Cells, from_texts, is_text, to_numpy
+from svmqp.io.arrays import Cells, from_texts
 from svmqp.io.dialect import Dialect
 from svmqp.io.numerals import is_gap, is_number
-from svmqp.io.table import Table, no_rows
+from svmqp.io.table import header_in_doubt, no_rows
 from svmqp.io.wording import counted, listed, quoted
 
 # The layout is judged from this many rows, or fewer if they are wide.
@@ -55,6 +53,10 @@ class Layout:
     body: list[Row]
     numeric: list[bool]
     notes: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        for row in self.body:
+            self._cells(row)
 
     def columns(self, rows: Iterable[Row]) -> list[Cells]:
         """Return rows of data as columns of text, and refuse a row of another width."""
@@ -111,7 +113,7 @@ def find_layout(rows: list[Row], dialect: Dialect, source: str, unit: str) -> La
     titles, top, below = rows[:start], rows[start], rows[start + 1 :]
     where = f"In {source}, {unit} {top.line:,}"
     named = _is_header(top, below, numeric, where) if dialect.header is None else dialect.header
-    if not named:
+    if not named or (dialect.header and any(map(is_number, top.cells))):
         _refuse_lost_rows(titles, rows[start:], source, unit)
     if not (body := below if named else rows[start:]):
         raise no_rows(source)
@@ -120,20 +122,6 @@ def find_layout(rows: list[Row], dialect: Dialect, source: str, unit: str) -> La
     notes = _notes(titles, top, unit, numbered=named and all(map(is_number, top.filled)))
     numeric = (numeric + [False] * width)[:width]
     return Layout(source, unit, width, header if named else None, body, numeric, notes)
-
-
-def refuse_header_as_data(table: Table) -> None:
-    """Refuse a first row like 400, 410, class: its numbers fit, but its words never recur."""
-    verdicts = []
-    for cells in filter(is_text, table.columns):
-        counts = pc.value_counts(cells)
-        sizes = to_numpy(counts.field("counts"), np.int64)
-        top = cells[0].as_py().strip()
-        if len(sizes) > 2 and sizes[1:].min() > 1 and not is_number(top) and not is_gap(top):
-            verdicts.append((sizes[0] == 1, top))
-    if verdicts and all(alone for alone, _ in verdicts):
-        where = f"In {table.source}, {table.place(0)}"
-        raise _header_in_doubt(where, f"no other row has {quoted(verdicts[0][1])}")
 
 
 def _reach(row: Row) -> int:
@@ -160,13 +148,15 @@ def _is_header(top: Row, below: list[Row], numeric: list[bool], where: str) -> b
     if counts and len(numbers) >= SURE_COUNT:
         return True
     if counts and len(numbers) == len(top.filled) > 1:
-        raise _header_in_doubt(where, "it counts the columns")
+        raise header_in_doubt(where, "it counts the columns")
     if not any(numeric):
         return _is_header_of_words(top, below, where)
     over_numbers = [cell for cell, flag in zip(top.cells, numeric, strict=False) if flag]
     words = [cell for cell in over_numbers if not is_number(cell) and not is_gap(cell)]
     if words and any(map(is_number, over_numbers)):
-        raise _header_in_doubt(where, f"it has both numbers and {quoted(words[0])} above numbers")
+        raise header_in_doubt(where, f"it has both numbers and {quoted(words[0])} above numbers")
+    if words and (again := [cell for j, cell in enumerate(top.cells) if _recurs(top, j, below)]):
+        raise header_in_doubt(where, f"it has words above numbers, but {quoted(again[0])} recurs")
     return bool(words)
 
 
@@ -174,7 +164,7 @@ def _is_header_of_words(top: Row, below: list[Row], where: str) -> bool:
     """In a table without numbers, data recur down their columns, and names do not."""
     recurring = sum(_recurs(top, j, below) for j in range(len(top.cells)))
     if 0 < 2 * recurring <= len(top.filled):
-        raise _header_in_doubt(where, "only some of its words come again below")
+        raise header_in_doubt(where, "only some of its words come again below")
     return not recurring
 
 
@@ -192,13 +182,6 @@ def _refuse_lost_rows(titles: list[Row], body: list[Row], source: str, unit: str
                 f"--skip {body[0].line - 1}. If it is a header or data, give it a cell for each "
                 "column, and check that no number has an unquoted comma."
             )
-
-
-def _header_in_doubt(where: str, reason: str) -> InputError:
-    return InputError(
-        f"{where} could be a header or data: {reason}. "
-        "Pass --header if it names the columns, or --no-header if it is data."
-    )
 
 
 def _notes(titles: list[Row], top: Row, unit: str, *, numbered: bool) -> tuple[str, ...]:

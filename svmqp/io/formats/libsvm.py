@@ -56,7 +56,7 @@ def read_libsvm(source: Source, skip: int) -> Table:
         raise InputError(
             f"In {source.name}, {place(rows[at])} gives index {X.indices[at]} twice. Keep one."
         )
-    return Table(source.name, [from_numpy(labels)], place=place, label=0, sparse=X)
+    return Table(source.name, [from_numpy(labels)], place=place, labels=(0,), sparse=X)
 
 
 def _lines(source: Source, skip: int) -> Iterator[_Line]:

@@ -23,26 +23,30 @@ def read_npz(source: Source) -> Table:
         n, d = X.shape
         limits.check_shape(n, d, source.name)
         names = _feature_names(arrays.pop("feature_names", None), d, source.name)
-        vectors = {key: a.ravel() for key, a in arrays.items() if a.shape in ((n,), (n, 1))}
-        if unfit := [quoted(key) for key in arrays if key not in vectors and key.lower() == "y"]:
-            raise InputError(
-                f"In {source.name}, {unfit[0]} does not have one entry for each of the {n:,} rows. "
-                f"{REMEDY}"
-            )
+        vectors = {
+            key: _vector(array, key, n, source.name) for key, array in arrays.items() if array.ndim
+        }
         columns = [_cells(values) for values in (*X.T, *vectors.values())]
     position = {key: d + k for k, key in enumerate(vectors)}
     others = [key for key in vectors if key != "sample_weight"]
-    label = 0 if len(others) == 1 else Names(others).find("y")
-    unused = [quoted(key) for key in arrays if key not in vectors]
+    labels = [key for key in others if key.lower() == "y"] or others
     return Table(
         source.name,
         columns,
         [*names, *vectors],
-        notes=(f"Did not use {listed(unused)}, of another length.",) if unused else (),
-        label=None if label is None else position[others[label]],
+        labels=tuple(position[key] for key in labels),
         weight=position.get("sample_weight"),
         spare=frozenset(position.values()),
     )
+
+
+def _vector(array: NDArray[Any], key: str, n: int, name: str) -> NDArray[Any]:
+    if array.shape not in ((n,), (n, 1)):
+        raise InputError(
+            f"In {name}, {quoted(key)} does not have one entry for each of the {n:,} rows: its "
+            f"shape is {array.shape}. {REMEDY}"
+        )
+    return array.ravel()
 
 
 def _array(archive: Any, key: str, name: str) -> NDArray[Any]:

@@ -37,18 +37,21 @@ def records(source: Source, separator: str, skip: int, *, strict: bool = True) -
 
 
 def find_separator(source: Source, dialect: Dialect) -> str:
-    """Return the separator that gives rows of one length and, of those, the most numbers."""
+    """Return the separator that leaves the most numbers whole, and then the most even rows."""
     if dialect.separator:
         return dialect.separator
     if stated := re.match(rb'"?sep=([,;|\t])"?[\r\n]', source.start(8), re.IGNORECASE):
         return stated[1].decode()
-    merits = {
-        name: merit
+    tables = {
+        name: rows
         for name, mark in SEPARATORS.items()
-        if mark != dialect.decimal and (merit := _merit(source, mark, dialect.skip or 0))
+        if mark != dialect.decimal and (rows := _table(source, mark, dialect.skip or 0))
     }
+    if "space" in tables and not _spaces_separate(tables):
+        del tables["space"]
+    merits = {name: _merit(rows) for name, rows in tables.items()}
     best = [name for name in merits if merits[name] == max(merits.values())]
-    if len(best) > 1 and best[1] != "space":
+    if len(best) > 1:
         raise InputError(
             f"The columns of {source.name} could be separated by a {best[0]} or by a {best[1]}. "
             f"Pass --separator {best[0]} or --separator {best[1]}."
@@ -56,22 +59,30 @@ def find_separator(source: Source, dialect: Dialect) -> str:
     return SEPARATORS[best[0]] if best else "\t"
 
 
-def _merit(source: Source, separator: str, skip: int) -> tuple[float, float] | None:
-    """Return the share of cells that are numbers and of rows that agree, or None for no table."""
+def _table(source: Source, separator: str, skip: int) -> list[Row] | None:
+    """Return the first rows as `separator` splits them, or None if that gives no columns."""
     try:
         rows = sample(records(source, separator, skip, strict=False), source.name)
     except TooLargeError:
         raise
     except InputError:
         return None
+    return rows if any(len(row.filled) > 1 for row in typical(rows)) else None
+
+
+def _spaces_separate(tables: dict[str, list[Row]]) -> bool:
+    """Spaces are common inside cells, so they yield to any other mark but a decimal comma."""
+    cells = [cell for row in typical(tables["space"]) for cell in row.cells]
+    decimal_commas = all(is_number(cell) for cell in cells if "," in cell)
+    return set(tables) <= ({"space", "comma"} if decimal_commas else {"space"})
+
+
+def _merit(rows: list[Row]) -> tuple[float, float]:
+    """Return how many characters of a row fall in numbers, and the share of rows that agree."""
     usual = typical(rows)
-    if not usual or len(usual[0].cells) < 2:
-        return None
-    if separator == " " and 4 * len(usual) <= len(rows):
-        return None
-    cells = [cell for row in usual for cell in row.filled]
+    digits = sum(len(cell) for row in usual for cell in row.cells if is_number(cell))
     agreeing = sum(len(row.cells) == len(usual[0].cells) for row in rows)
-    return sum(map(is_number, cells)) / len(cells), agreeing / len(rows)
+    return digits / len(usual), agreeing / len(rows)
 
 
 def _noting(lines: Iterator[str], seen: list[str]) -> Iterator[str]:

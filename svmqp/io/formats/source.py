@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import pyarrow as pa
@@ -24,7 +25,7 @@ from svmqp.io.wording import quoted
 PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY&SY": "bz2", rb"\xfd7zXZ\0": "lzma"}
 BOM = "\ufeff".encode()
 CHUNK_BYTES = 2**20
-# A packed file that holds more than this is measured before any more of it is kept.
+# A pipe or a packed file that holds more than this is measured before more is kept in memory.
 UNMEASURED_BYTES = 64 * 2**20
 
 
@@ -47,10 +48,13 @@ class Source:
     def lines(self) -> Iterator[str]:
         """Yield the lines of UTF-8 text, each with its own line end."""
         with io.TextIOWrapper(self.stream(), encoding="utf-8", newline="") as text:
+            long, blanks = f"characters on one line of {self.name}", f"blank lines in {self.name}"
+            run, remedy = 0, "Check that this is the data file."
             try:
-                while line := text.readline(limits.MAX_LINE_BYTES + 1):
-                    what = f"characters on one line of {self.name}"
-                    limits.check_limit(len(line), limits.MAX_LINE_BYTES, what, "Is it a data file?")
+                while line := text.readline(limits.MAX_LINE + 1):
+                    run = run + 1 if line.isspace() else 0
+                    limits.check_limit(len(line), limits.MAX_LINE, long, remedy)
+                    limits.check_limit(run, limits.MAX_BLANK_LINES, blanks, remedy)
                     yield line
             except UnicodeDecodeError as error:
                 raise self.not_text(error) from None
@@ -72,7 +76,7 @@ def open_source(path: str | os.PathLike[str]) -> Source:
     """Return the unpacked content of a file, or of standard input for "-"."""
     name = "standard input" if path == "-" else printable(os.fspath(path))
     try:
-        source = Source(name, _keep(sys.stdin.buffer, name) if path == "-" else _read(path, name))
+        source = Source(name, _drain(sys.stdin.buffer, name) if path == "-" else _read(path, name))
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else "it is not a readable file"
         raise InputError(f"Cannot open {name}: {reason}. Check the path.") from None
@@ -126,7 +130,16 @@ def _read(path: str | os.PathLike[str], name: str) -> Any:
         with pa.memory_map(os.fsencode(file)) as mapped:
             return mapped.read_buffer()
     with file.open("rb") as stream:
-        return _keep(stream, name)
+        return _drain(stream, name)
+
+
+def _drain(stream: IO[bytes], name: str) -> Any:
+    """Read a pipe. A long one waits on disk until it is known to be within the limit."""
+    with SpooledTemporaryFile(UNMEASURED_BYTES) as spool:
+        for chunk in _chunks(stream, name):
+            spool.write(chunk)
+        spool.seek(0)
+        return _keep(spool, name)
 
 
 def _keep(stream: IO[bytes], name: str) -> Any:
