@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, get_args
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.dialect import Dialect
+from svmqp.io.levels import in_order
 from svmqp.io.wording import listed, quoted
 
 Role = Literal["number", "text", "label", "weight", "dropped"]
@@ -179,6 +180,7 @@ def _check_columns(coding: Coding) -> None:
 
 def _check_choices(coding: Coding) -> None:
     _require(_are_names(coding.classes) and len(coding.classes) > 1, "classes")
+    _require(in_order(coding.classes) == coding.classes, "classes")
     _require(coding.positive is None or coding.positive in coding.classes, "positive")
     for flag in ("named", "other_classes_dropped", "drop_missing"):
         _require(isinstance(getattr(coding, flag), bool), flag)

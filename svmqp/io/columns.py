@@ -1,11 +1,9 @@
 """Read a column as numbers or as categories, or name the cell that prevents it."""
 
 import math
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +13,10 @@ from numpy.typing import NDArray
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, Mask, first, from_numpy, is_text, matches, to_mask, to_numpy
+from svmqp.io.levels import level_name
 from svmqp.io.numerals import FALSE, GAP, NUMBER_LIKE, TRUE, Notation, is_gap, is_number
 from svmqp.io.table import Table
-from svmqp.io.wording import Names, fold, quoted, tidy
+from svmqp.io.wording import Names, fold, quoted
 
 # From here on, neighbouring integers share a float, so two categories could become one.
 LARGEST_CODE = 2**53
@@ -127,19 +126,6 @@ def read_categories(table: Table, j: int, *, verbatim: bool) -> Categories:
     return categories
 
 
-def level_name(value: Any, notation: Notation) -> str:
-    """Return one name for a category however it is spelled.
-
-    >>> [level_name(value, Notation()) for value in ("+1", 1.0, "TRUE", " a ")]
-    ['1', '1', 'True', 'a']
-    """
-    text = tidy(str(value))
-    if re.fullmatch(f"{TRUE}|{FALSE}", text):
-        return text.capitalize()
-    number = (notation if isinstance(value, str) else Notation()).value(text)
-    return text if number is None else repr(number + 0.0).removesuffix(".0")
-
-
 def _cells(table: Table, j: int) -> Cells:
     """Return a column as numbers, booleans or trimmed text."""
     cells = table.columns[j]
@@ -186,14 +172,18 @@ def _parse(table: Table, j: int, cells: Cells) -> Cells:
 
 def _not_a_number(table: Table, j: int, row: int, text: str) -> InputError:
     remedy = f"Correct it, leave the column out with --drop, or {AS_WRITTEN}."
+    what = "a number"
     if is_number(text):
+        what = (
+            f"a plain number with a decimal {'comma' if table.notation.decimal == ',' else 'point'}"
+        )
         remedy = (
             "Write all numbers alike, or state the decimal mark with --decimal point or --decimal "
             "comma; the other mark then separates thousands."
         )
     elif row == 0 and table.header:
         remedy += " If this row holds units or a second header, delete it."
-    return InputError(f"{table.cell(row, j)} is {quoted(text)}, which is not a number. {remedy}")
+    return InputError(f"{table.cell(row, j)} is {quoted(text)}, which is not {what}. {remedy}")
 
 
 def _refuse_twins(table: Table, j: int, categories: Categories) -> None:

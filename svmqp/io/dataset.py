@@ -28,8 +28,8 @@ class Dataset(Displayable):
         How the columns were coded.
     rows : ndarray of int
         For each row of X, its position among the file's rows of data, from 0.
-    source : str
-        The file's name.
+    source, label_title : str
+        The file and its label column, as the summary names them.
     notes : tuple of str
         Sentences on what was skipped or left out.
 
@@ -104,5 +104,7 @@ class Dataset(Displayable):
         ):
             if names:
                 yield f"{verb} {listed(names, most=5)}."
+        if coding.indices and coding.indices[0] == 0:
+            yield "The indices start at 0."
         if coding.scale is not None:
             yield "Scaled to unit variance, not centred." if coding.indices else "Standardised."

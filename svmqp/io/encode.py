@@ -13,7 +13,8 @@ from svmqp.io.coding import Coding, Column
 from svmqp.io.columns import Categories, Numbers, read_categories, read_feature, read_numbers
 from svmqp.io.dataset import Dataset
 from svmqp.io.dialect import Dialect
-from svmqp.io.labels import find_class, find_classes, in_order, labels_for, read_labels
+from svmqp.io.labels import find_class, find_classes, labels_for, read_labels
+from svmqp.io.levels import in_order
 from svmqp.io.matrix import dense_features, find_scaling, known_codes, sparse_features, standardize
 from svmqp.io.roles import Choices, assign_roles, match_columns
 from svmqp.io.rows import (
@@ -62,7 +63,7 @@ def encode_new(table: Table, choices: Choices, dialect: Dialect) -> Dataset:
         tuple(columns.values()),
         classes,
         None if positive is None else find_class(classes, positive, "--positive"),
-        named=any((table.header or [""] * len(table.columns))[j] for j in values),
+        named=any(table.header and table.header[j] and columns[j].features for j in values),
         other_classes_dropped=kept is not None,
         drop_missing=bool(choices.drop_missing),
         indices=None if table.sparse is None else _indices(table, choices.n_features),

@@ -1,4 +1,4 @@
-"""The classes in a label column: their order, the user's choice among them, and y."""
+"""The classes in a label column: the user's choice among them, and y."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from svmqp.errors import InputError
 from svmqp.io.arrays import first
 from svmqp.io.coding import Coding
-from svmqp.io.columns import AS_WRITTEN, Categories, level_name, read_categories
+from svmqp.io.columns import AS_WRITTEN, Categories, read_categories
+from svmqp.io.levels import in_order, level_name, values_of
 from svmqp.io.numerals import Notation
 from svmqp.io.table import Table
 from svmqp.io.wording import Names, listed, quoted
@@ -30,26 +31,6 @@ def read_labels(table: Table, j: int, *, verbatim: bool) -> Categories:
             f"are {others}. Correct it, or {AS_WRITTEN}."
         )
     return labels
-
-
-def values_of(levels: Sequence[str]) -> NDArray[Any]:
-    """Return levels as integers, floats or booleans if they all are, and otherwise as text.
-
-    >>> values_of(["-1", "1"]), values_of(["False", "True"])
-    (array([-1,  1]), array([False,  True]))
-    """
-    if set(levels) <= {"False", "True"}:
-        return np.array([level == "True" for level in levels])
-    numbers = [Notation().value(level) for level in levels]
-    if None in numbers:
-        return np.array(levels)
-    whole = all(level.lstrip("-").isdigit() and len(level) < 18 for level in levels)
-    return np.array(numbers, np.int64 if whole else np.float64)
-
-
-def in_order(levels: Sequence[str]) -> tuple[str, ...]:
-    """Sort levels as NumPy sorts their values, so that 10 follows 9."""
-    return tuple(levels[k] for k in np.argsort(values_of(levels), kind="stable"))
 
 
 def find_class(levels: Sequence[str], wanted: object, option: str) -> str:

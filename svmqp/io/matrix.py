@@ -82,10 +82,10 @@ def find_scaling(
     X: Any, coding: Coding, weights: Vector | None
 ) -> tuple[tuple[float, ...] | None, tuple[float, ...]]:
     """Return each feature's weighted mean and standard deviation. One-hot features get 0 and 1."""
+    if coding.indices:
+        return None, tuple(_sparse_deviations(X).tolist())
     share = np.ones(X.shape[0]) if weights is None else weights / weights.max()
     share /= share.sum()
-    if coding.indices:
-        return None, tuple(_sparse_deviations(X, share).tolist())
     numeric = [column.role == "number" for column in coding.columns for _ in column.features]
     counted = share > 0
     moments = [
@@ -129,19 +129,23 @@ def _fill(X: NDArray[np.float64], numbers: dict[int, Cells], rows: Mask) -> None
 def _moments(x: Vector, share: Vector) -> tuple[float, float]:
     if x.min() == x.max():
         return float(x[0]), 1.0
-    # Dividing by a power of two is exact, and keeps the squares in range.
-    unit = np.ldexp(1.0, np.frexp(np.abs(x).max())[1] - 1)
+    unit = _unit(np.abs(x).max())
     mean = np.sum(share * (x / unit))
     return float(mean * unit), float(np.sqrt(np.sum(share * (x / unit - mean) ** 2)) * unit) or 1.0
 
 
-def _sparse_deviations(X: Any, share: Vector) -> Vector:
-    by_column = X.tocsc()
-    scale = np.ones(X.shape[1])
-    for k in np.flatnonzero(np.diff(by_column.indptr)):
-        stored = slice(by_column.indptr[k], by_column.indptr[k + 1])
-        x, part = by_column.data[stored], share[by_column.indices[stored]]
-        if len(x) < len(share):
-            x, part = np.append(x, 0.0), np.append(part, 1 - part.sum())
-        scale[k] = _moments(x, part)[1]
-    return scale
+def _sparse_deviations(X: Any) -> Vector:
+    n, d = X.shape
+    high, low = X.max(axis=0).toarray().ravel(), X.min(axis=0).toarray().ravel()
+    unit = _unit(np.maximum(high, -low))
+    x = X.data / unit[X.indices]
+    mean = np.bincount(X.indices, x, d) / n
+    zeros = n - np.bincount(X.indices, minlength=d)
+    squares = np.bincount(X.indices, (x - mean[X.indices]) ** 2, d) + zeros * mean**2
+    deviation = np.sqrt(squares / n) * unit
+    return np.where((high > low) & (deviation > 0), deviation, 1.0)
+
+
+def _unit(size: Any) -> Any:
+    """Return a power of two near `size`. Dividing by it is exact, and keeps squares in range."""
+    return np.ldexp(1.0, np.frexp(size)[1] - 1)

@@ -71,7 +71,9 @@ class Table:
     def names(self) -> list[str]:
         """A different name for each column: x3 for an unnamed third, and a (3) for a repeated a."""
         written = self.header or [""] * len(self.columns)
-        names = [tidy(name) or f"x{j + 1}" for j, name in enumerate(written)]
+        # Among real names, x3 could be one of them.
+        stem = "column " if 2 * sum(map(bool, written)) > len(written) else "x"
+        names = [tidy(name) or f"{stem}{j + 1}" for j, name in enumerate(written)]
         while len(counts := Counter(names)) < len(names):
             names = [
                 f"{name} ({j + 1})" if counts[name] > 1 else name for j, name in enumerate(names)

@@ -92,6 +92,7 @@ def test_an_unknown_class_is_refused(save):
         {"columns": [{"name": "kind"}]},
         {"classes": ["a"]},
         {"classes": ["a", "a"]},
+        {"classes": ["b", "a"]},
         {"positive": "z"},
         {"named": 1},
         {"scale": [1.0]},

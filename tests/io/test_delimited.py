@@ -86,7 +86,14 @@ def test_numbers_are_correctly_rounded(save, separator):
         (CLEAN + '1,2,"no\n3,4,"yes\n5,6,no\n', "line 6 opens a quote"),
         (CLEAN + "Total,18,\n", "line 6 looks like a row of totals"),
         (CLEAN + CLEAN, "line 1 could be a header or data|line 6, column"),
-        ("a,b,kind\ncm,kg,\n" + BODY, "line 2, column 'a' is 'cm'.*units"),
+        ("a,b,kind\ncm,kg,\n" + BODY, "so could line 2, which starts with 'cm'.*units"),
+        ("a,b,kind\ncm,,\n" + BODY, "line 2, column 'a' is 'cm'.*units"),
+        ("Iris data set\n\n" + CLEAN.replace(",", " "), "so could line 3.*--skip 2"),
+        ("Saved:,today,\nRows:,4,\n" + CLEAN, "so could line 3.*--skip 2"),
+        ("My,own,words\nc,s,k\n" + "red,big,y\nblue,big,n\n" * 2, "so could line 2"),
+        ("7\n" + BODY, "line 1 has 1 value"),
+        ("1,2,3,no\n" + BODY, "line 1 has 4 values"),
+        ("0,1,2,3,4\n" + "2,1,2,3,3\n1,3,4,5,4\n", "line 1 could be a header or data"),
         ("oops,2,yes\n" + BODY, "line 1 could be a header or data"),
         ("oops,yes\n1,no\n2,yes\n3,no\n", "line 1 could be a header or data"),
         ("400,410,kind\n" + BODY, "line 1 could be a header or data"),
@@ -94,7 +101,7 @@ def test_numbers_are_correctly_rounded(save, separator):
         ("0,1,2\n" + "5,6,1\n7,8,2\n" * 2, "line 1 could be a header or data"),
         ("a,kind\n1,5,yes\n2,5,no\n3,5,no\n", "line 1 has 2 values, but line 2 has 3"),
         ("a;kind\n1.234;yes\n950;no\n", "'1.234' could have a decimal point"),
-        ('a,kind\n"1,234",yes\n950,no\n', "'1,234', which is not a number.*--decimal"),
+        ('a,kind\n"1,234",yes\n950,no\n', "'1,234', which is not a plain.*--decimal"),
         ("a;b;kind\n0.5;1,5;yes\n0.7;2,5;no\n", "column 'b' is '1,5'"),
         ("a;b,c\nd;e,f\ng;h,i\n", "semicolon or by a comma"),
         ("a,kind\n5 kg,yes\n7 kg,no\n", "'5 kg', which is not a number"),
@@ -162,6 +169,17 @@ def test_a_long_row_of_column_numbers_is_a_header(save):
     data = load(save("1,2,3,4,5\n" + "9,8,7,6,0\n5,4,3,2,1\n"))
     assert data.X.shape == (2, 4)
     assert "numbers of line 1 as the header" in data.summary()
+
+
+def test_a_row_that_counts_but_has_a_common_label_is_data(save):
+    assert len(load(save("1,2,3,4,5,yes\n9,8,7,6,0,no\n5,4,3,2,1,yes\n")).y) == 3
+
+
+@pytest.mark.parametrize("title", ["2024", "Trial 7, Monday, final, checked", "Rows:,4"])
+def test_any_line_of_another_length_above_a_header_is_a_title(save, title):
+    data = load(save(f"{title}\n{CLEAN}"))
+    assert data.X.tolist() == X
+    assert "Skipped line 1" in data.summary()
 
 
 def test_a_table_of_words_has_a_header_if_its_first_row_never_recurs(save):

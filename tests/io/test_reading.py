@@ -150,7 +150,7 @@ def test_classes_that_differ_only_in_case_stay_apart(save):
 
 def test_a_saved_index_is_dropped_and_an_id_is_pointed_out(save):
     rows = "".join(f"{k},{k % 3},{k % 2}\n" for k in range(9))
-    assert load(save(",a,k\n" + rows)).feature_names == ("a",)
+    assert load(save(",x1,k\n" + rows)).feature_names == ("x1",)
     assert "'num' is a feature but looks like an id" in load(save("num,a,k\n" + rows)).summary()
 
 

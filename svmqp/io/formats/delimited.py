@@ -16,7 +16,8 @@ from pyarrow import csv
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, Mask, from_numpy, from_texts, is_blank, is_text
 from svmqp.io.dialect import Dialect
-from svmqp.io.formats.layout import Layout, Row, find_layout, sample
+from svmqp.io.formats.heading import find_layout
+from svmqp.io.formats.layout import Layout, Row, sample
 from svmqp.io.formats.records import find_separator, records
 from svmqp.io.formats.source import Source
 from svmqp.io.numerals import GAP, GAPS, Notation, evident_decimal, find_notation

@@ -10,7 +10,8 @@ from svmqp.errors import InputError, require
 from svmqp.io import limits
 from svmqp.io.arrays import from_texts
 from svmqp.io.dialect import Dialect
-from svmqp.io.formats.layout import SAMPLE_ROWS, Row, find_layout, sample
+from svmqp.io.formats.heading import find_layout
+from svmqp.io.formats.layout import SAMPLE_ROWS, Row, sample
 from svmqp.io.formats.source import Source, damage
 from svmqp.io.numerals import find_notation
 from svmqp.io.table import Table, no_rows
