@@ -13,13 +13,17 @@ Cells: TypeAlias = Any
 Mask: TypeAlias = NDArray[np.bool_]
 
 
+def whole(cells: Cells) -> Cells:
+    """Return the cells in one piece."""
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
 def to_numpy(cells: Cells, dtype: type[np.generic]) -> NDArray[Any]:
     """Return the values as `dtype`, sharing memory if they can. A null's value is arbitrary."""
     if not len(cells):
         return np.empty(0, dtype)
-    cast = cells.cast(pa.from_numpy_dtype(dtype))
-    whole = cast.combine_chunks() if isinstance(cast, pa.ChunkedArray) else cast
-    return np.frombuffer(whole.buffers()[1], dtype, len(whole), whole.offset * dtype().itemsize)
+    array = whole(cells.cast(pa.from_numpy_dtype(dtype)))
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype().itemsize)
 
 
 def to_mask(flags: Cells) -> Mask:

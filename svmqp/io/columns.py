@@ -12,7 +12,17 @@ from numpy.typing import NDArray
 
 from svmqp.errors import InputError
 from svmqp.io import limits
-from svmqp.io.arrays import Cells, Mask, first, from_numpy, is_text, matches, to_mask, to_numpy
+from svmqp.io.arrays import (
+    Cells,
+    Mask,
+    first,
+    from_numpy,
+    is_text,
+    matches,
+    to_mask,
+    to_numpy,
+    whole,
+)
 from svmqp.io.levels import level_name
 from svmqp.io.numerals import FALSE, GAP, NUMBER_LIKE, TRUE, Notation, is_gap, is_number
 from svmqp.io.table import Table
@@ -102,11 +112,11 @@ def read_categories(table: Table, j: int, *, verbatim: bool) -> Categories:
     like any other, though NA among numbers is still a gap.
     """
     cells = _cells(table, j)
-    distinct = pc.unique(cells).drop_null()
+    encoded = whole(pc.dictionary_encode(cells))
+    distinct, found = encoded.dictionary, encoded.indices
     remedy = "Leave it out with --drop, or name the right label with --label."
     what = f"distinct values in {table.title(j)} of {table.source}"
     limits.check_limit(len(distinct), limits.MAX_LEVELS, what, remedy)
-    found = pc.index_in(cells, value_set=distinct)
     raw = np.where(to_mask(found.is_valid()), to_numpy(found, np.int32), -1)
     names = [level_name(value, table.notation) for value in distinct.to_pylist()]
     numbers = {k: x for k, name in enumerate(names) if (x := Notation().value(name)) is not None}

@@ -1,6 +1,7 @@
 """Assemble X from the columns that were read, and standardise it."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from svmqp.io.wording import listed, quoted
 # Columns are turned into rows in blocks of about this many cells, which stay in the cache.
 BLOCK_CELLS = 2**16
 FEWEST_BLOCK_ROWS = 256
+# One more thread pays off for each this many cells.
+THREAD_CELLS = 2**20
 
 Vector = NDArray[np.float64]
 
@@ -119,11 +122,18 @@ def _fill(X: NDArray[np.float64], numbers: dict[int, Cells], rows: Mask) -> None
     if not rows.all():
         block = block.filter(from_numpy(rows))
     where = slice(None) if len(numbers) == X.shape[1] else list(numbers)
-    start = 0
-    for batch in block.to_batches(max(BLOCK_CELLS // len(numbers), FEWEST_BLOCK_ROWS)):
-        if batch.num_rows:
-            X[start : start + batch.num_rows, where] = batch.to_tensor(row_major=False).to_numpy()
-        start += batch.num_rows
+    height = max(BLOCK_CELLS // len(numbers), FEWEST_BLOCK_ROWS)
+
+    def copy(start: int, stop: int) -> None:
+        for batch in block[start:stop].to_batches(height):
+            if n := batch.num_rows:
+                X[start : start + n, where] = batch.to_tensor(row_major=False).to_numpy()
+                start += n
+
+    # The time goes into first touching X's memory, which threads can share.
+    edges = np.linspace(0, len(X), 1 + pa.cpu_count()).astype(int).tolist()
+    with ThreadPoolExecutor(1 + X.size // THREAD_CELLS) as pool:
+        list(pool.map(copy, edges[:-1], edges[1:]))
 
 
 def _moments(x: Vector, share: Vector) -> tuple[float, float]:
