@@ -38,6 +38,7 @@ class DualPoint:
     """A feasible α′, which lies below `alpha` by a total of at most `imbalance`.
 
     `v` is within `v_error` of Σ α′ᵢyᵢxᵢ, `mismatch` bounds ‖w − v‖, and `value` is at most D(α′).
+    `objective` is D without any allowance.
     """
 
     alpha: Vector
@@ -46,6 +47,7 @@ class DualPoint:
     v_error: Scalar
     mismatch: Scalar
     value: Scalar
+    objective: Scalar
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,13 +106,23 @@ def dual_point(svm: Instance, answer: Answer) -> DualPoint:
 
     v = space.combine(alpha * svm.y)
     v_error = space.combine_error(alpha) + (imbalance * space.radius if imbalance else 0)
-    v_sq = _widened(sum(space.bounded_norm_sq(v)), v_error)
+    plain, plain_error = space.bounded_norm_sq(v)
+    v_sq = _widened(plain + plain_error, v_error)
     conjugate = (alpha / svm.costs) @ alpha / 4 if svm.penalty == "squared_hinge" else 0
     slack = (svm.n + 8) * u
     value = total * (1 - slack) - imbalance - (v_sq / 2 + conjugate) * (1 + slack)
     mismatch = root_above(sum(space.bounded_norm_sq(answer.w - v)))
     # α = 0 is feasible too, and has the value 0.
-    return DualPoint(alpha, imbalance, v, v_error, mismatch, value if value > 0 else total * 0)
+    value = value if value > 0 else total * 0
+    return DualPoint(alpha, imbalance, v, v_error, mismatch, value, total - plain / 2 - conjugate)
+
+
+def primal_objective(svm: Instance, reading: Reading) -> Scalar:
+    """Return P at the candidate, without any allowance."""
+    if svm.penalty == "hard":
+        return reading.norm_sq / 2
+    xi = np.maximum(reading.z, svm.costs[0] * 0)
+    return reading.norm_sq / 2 + svm.costs @ (xi if svm.penalty == "hinge" else xi**2)
 
 
 def _widened(square: Scalar, error: Scalar) -> Scalar:

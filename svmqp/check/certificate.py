@@ -19,12 +19,16 @@ class Certificate(Displayable):
         The other requirements: the gap, the errors of w and of the scores, b, and convexity.
     lower, upper
         The optimal objective lies between them. They are `Fraction`s in exact mode.
+    primal_objective, dual_objective
+        The two objectives as plainly computed, which prove nothing.
     gap, relative_gap
         A bound on the duality gap, and that bound over `upper`.
     w_error
         A bound on ‖w − w*‖.
     score_error
         A bound on how far any training score is from that of an optimum.
+    score_rounding
+        A bound on the rounding error in any training score.
     w_norm
         ‖w‖.
     b_interval
@@ -37,10 +41,13 @@ class Certificate(Displayable):
     proofs: tuple[Condition, ...]
     lower: Any
     upper: Any
+    primal_objective: Any
+    dual_objective: Any
     gap: Any
     relative_gap: Any
     w_error: float
     score_error: float
+    score_rounding: float
     w_norm: float
     b_interval: tuple[Any, Any]
     arithmetic: str = "float64"

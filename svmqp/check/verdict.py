@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.check.bounds import DualPoint, Enclosure, Reading, dual_point, enclose, read
+from svmqp.check.bounds import (
+    DualPoint,
+    Enclosure,
+    Reading,
+    dual_point,
+    enclose,
+    primal_objective,
+    read,
+)
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import Condition
 from svmqp.check.intercept import best_intercepts
@@ -25,6 +33,9 @@ from svmqp.core.instance import Answer, Instance
 from svmqp.core.problem import SVMProblem
 
 GAP, W_ERROR, SCORES, INTERCEPT, CONVEXITY = "gap", "w", "scores", "b", "convexity"
+# With mixed units a tiny error in w can still move the scores, so they have a bound of their own,
+# relative to max(1, largest score). It is √tol, but no tighter than this.
+SCORE_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +76,8 @@ def certify(
     low, high = best_intercepts(svm, reading.scores)
     b_error = to_float(max(low - answer.b, answer.b - high, 0))
     # An error in w moves the scores, and moves the best b by as much again.
-    score_error = 2 * (_above(drift) + _above(np.max(reading.error))) + b_error
+    score_rounding = _above(np.max(reading.error))
+    score_error = 2 * (_above(drift) + score_rounding) + b_error
     score_scale = max(1.0, to_float(abs(1 - reading.z).max()))
     w_norm, w_error = to_float(root_above(reading.norm_sq)), _above(bounds.distance)
     w_is_zero = w_norm <= w_error * (1 + tol) < math.inf
@@ -78,12 +90,17 @@ def certify(
         Condition(
             W_ERROR,
             "‖w − w*‖ · radius" if w_is_zero else "‖w − w*‖ / ‖w‖",
-            w_error / w_scale,
+            w_error / w_scale if w_scale else math.inf,
             root,
             note="w cannot be told from 0" if w_is_zero else "",
         ),
         Condition(INTERCEPT, "b is best for this w", b_error / score_scale, root),
-        Condition(SCORES, "scores are the optimum's", score_error / score_scale, root),
+        Condition(
+            SCORES,
+            "scores are the optimum's",
+            score_error / score_scale,
+            max(root, SCORE_TOLERANCE),
+        ),
         _convexity(problem, svm, dual, tol),
     )
     own = dual.alpha is answer.alpha or np.array_equal(dual.alpha, answer.alpha)
@@ -91,18 +108,21 @@ def certify(
     conditions = kkt_conditions(svm, reading, v, problem.rows, tol, w_is_zero=w_is_zero)
     offset = 0 if origin is None else rationals(origin) @ rationals(answer.w)
     ends = [rational(end) - offset if offset else end for end in (low, high)]
-    show = _as_fraction if exact else _above
+    show, plain = (_as_fraction, fraction) if exact else (_above, to_float)
     return Certificate(
         tuple(conditions),
         proofs,
         lower=fraction(bounds.lower) if exact else 0.0 - _above(-bounds.lower),
         upper=show(bounds.upper),
+        primal_objective=plain(primal_objective(svm, reading)),
+        dual_objective=plain(dual.objective),
         gap=show(bounds.gap),
         relative_gap=show(relative_gap),
         w_error=w_error,
         score_error=score_error,
+        score_rounding=score_rounding,
         w_norm=w_norm,
-        b_interval=tuple(map(fraction if exact else to_float, ends)),
+        b_interval=tuple(map(plain, ends)),
         arithmetic=_arithmetic(svm, reference, exact),
     )
 

@@ -41,9 +41,13 @@ class Witness(Displayable):
     def sentence(self) -> str:
         """State the fact."""
         if len(self.rows) == 2:
-            return f"Rows {self.rows[0]} and {self.rows[1]} are the same point with opposite labels."
+            return (
+                f"Rows {self.rows[0]} and {self.rows[1]} are the same point with opposite labels."
+            )
         where = "A point" if self.point is None else f"The point {vector(self.point)}"
-        return f"{where} lies in both classes' convex hulls, as a mean of rows {vector(self.rows, 8)}."
+        return (
+            f"{where} lies in both classes' convex hulls, as a mean of rows {vector(self.rows, 8)}."
+        )
 
     def blocks(self) -> list[Block]:
         lines = zip(self.rows[:SHOWN_ROWS], self.y, self.weights, strict=False)

@@ -111,7 +111,9 @@ class SVMProblem:
     def is_rounded(self) -> bool:
         """Whether float64 holds only an approximation of the given X or weights."""
         weights = self.sample_weight
-        return bool(self.source.dtype == object or (weights is not None and weights.dtype == object))
+        return bool(
+            self.source.dtype == object or (weights is not None and weights.dtype == object)
+        )
 
     @cached_property
     def convexity(self) -> Convexity:
@@ -147,6 +149,17 @@ class SVMProblem:
         result = zeros_like(values, self.n)
         result[self.rows] = values
         return result
+
+    def in_training_order(self, X: Any) -> Any:
+        """Put a DataFrame's columns in the order of the training data's, matching by name."""
+        names = self.feature_names
+        given = [str(name) for name in getattr(X, "columns", [])]
+        if names is None or not given or given == list(names) or self.kernel.name == "precomputed":
+            return X
+        missing = [name for name in names if name not in given]
+        if missing:
+            raise InputError(f"X lacks the column {missing[0]!r}, which the training data has.")
+        return X.iloc[:, [given.index(name) for name in names]]
 
     def _exact_cost(self, chosen: Vector) -> Scalar:
         weights, y = self.counted(self.weights), self.counted(self.y)
@@ -196,7 +209,9 @@ class SVMProblem:
         self._epsilon = UNIT
         if self.kernel.name == "linear":
             return points
-        space = self._gram_space(points) if self.kernel.name in ("precomputed", "callable") else None
+        space = (
+            self._gram_space(points) if self.kernel.name in ("precomputed", "callable") else None
+        )
         with np.errstate(over="ignore"):
             space = space or KernelSpace(self.kernel, points)
             if not space.largest <= inputs.WIDEST_RANGE**2:

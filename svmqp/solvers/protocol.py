@@ -13,7 +13,8 @@ class Claim:
     """A solver's answer. Nothing in it is trusted.
 
     A dual solver gives `alpha`, and a primal solver `w` and `b`. Whatever is left out is worked
-    out from the rest. With no answer, `status` says why.
+    out from the rest. With no answer, `status` says why. Under a kernel, `w` goes with the
+    columns of `svm.X`, or `beta` gives it as Σ βᵢxᵢ.
     """
 
     status: str = "optimal"
@@ -21,6 +22,7 @@ class Claim:
     b: Any = None
     alpha: Any = None
     iterations: int | None = None
+    beta: Any = None
 
 
 @dataclass(frozen=True)

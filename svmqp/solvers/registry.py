@@ -7,8 +7,8 @@ from svmqp.errors import InputError, require
 from svmqp.solvers.protocol import Solver
 
 NATIVE = ("newton", "smo")
-# cvxpy lists these as installed, but they cannot solve a quadratic program.
-LINEAR_ONLY = {"scipy", "glpk", "glpk_mi", "glop", "pdlp", "cbc"}
+# cvxpy lists these as installed, but they are for linear or integer programs.
+LINEAR_ONLY = {"ecos_bb", "scipy", "glpk", "glpk_mi", "glop", "pdlp", "cbc"}
 # cvxpy installs these itself, so there is no need to search for them.
 WITH_CVXPY = ("osqp", "clarabel", "scs", "highs")
 EXTRAS = ("ecos", "piqp")

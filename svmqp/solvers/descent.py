@@ -1,0 +1,147 @@
+"""Newton's method on the primal with its kink rounded off.
+
+It minimises ½‖w‖² + Σ ψᵢ(zᵢ), where ψ′ᵢ(z) = clip(shiftᵢ + slopeᵢ·z, 0, capᵢ). That is piecewise
+quadratic, so the method ends once it has found which rows lie on the sloping part.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from svmqp.core.arithmetic import Rows, Vector
+from svmqp.core.instance import Instance
+from svmqp.core.matrix_space import MatrixSpace
+from svmqp.core.memory import require_memory
+from svmqp.core.space import Space
+from svmqp.solvers.faces import curvature_inverse, definite_inverse
+from svmqp.solvers.protocol import Settings
+
+# Systems up to this size are always factored, and sparse ones past the next never are.
+ALWAYS_DIRECT = 250
+LARGEST_DIRECT = 3000
+# Conjugate gradients stop at this relative residual.
+CG_TOLERANCE = 1e-2
+# The line search stops when the slope has fallen to this share of its first value.
+FLAT_ENOUGH = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Ramp:
+    """The derivative ψ′ of the rounded loss. Its value at zᵢ is the estimate of αᵢ."""
+
+    shift: Any
+    slope: Vector
+    cap: Vector | None
+
+    def clip(self, values: Vector) -> Vector:
+        """Clip to [0, cap]."""
+        values = np.maximum(values, 0.0)
+        return values if self.cap is None else np.minimum(values, self.cap, out=values)
+
+    def __call__(self, z: Vector) -> Vector:
+        return self.clip(self.shift + self.slope * z)
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """(w, b) with its shortfalls z, and the Newton steps spent on reaching it."""
+
+    w: Vector
+    b: float
+    z: Vector
+    steps: int = 0
+
+
+def descend(
+    svm: Instance, point: Point, ramp: Ramp, settings: Settings, *, tol: float, steps: int = 50
+) -> Point:
+    """Take Newton steps until a full one moves no score by more than `tol`."""
+    space, y = svm.space, svm.y
+    w, b, z, taken = point.w, point.b, point.z, 0
+    solved: Rows | None = None
+    while taken < steps and not settings.expired:
+        line = ramp.shift + ramp.slope * z
+        alpha = ramp.clip(line)
+        curved = np.flatnonzero(line == alpha)
+        if solved is not None and np.array_equal(curved, solved):
+            break
+        signed = alpha * y
+        dw, db, exact = _direction(
+            space, curved, ramp.slope, w - space.combine(signed), -signed.sum()
+        )
+        scores = space.scores(dw)
+        dz = -y * (scores + db)
+        inner = dw if space.linear else scores
+        length = _line_search(ramp, line, alpha, dz, w @ inner, dw @ inner)
+        w, b, z, taken = w + length * dw, b + length * db, z + length * dz, taken + 1
+        solved = curved if exact and length == 1 else None
+        if length == 0 or max(dz.max(), -dz.min()) <= tol:
+            break
+    return Point(w, b, z, point.steps + taken)
+
+
+def _line_search(
+    ramp: Ramp, line: Vector, alpha: Vector, dz: Vector, w_dw: float, dw_dw: float
+) -> float:
+    """Find where the slope, which rises and is piecewise linear, is nearly zero."""
+    rate, first = ramp.slope * dz, w_dw + alpha @ dz
+    if not first < 0:
+        return 0.0
+    low, low_slope, high, high_slope, length = 0.0, first, np.inf, 0.0, 1.0
+    for trial in range(40):
+        slope = w_dw + length * dw_dw + ramp.clip(line + length * rate) @ dz
+        if abs(slope) <= FLAT_ENOUGH * -first:
+            return length
+        if slope < 0:
+            low, low_slope, high_slope = length, slope, high_slope / 2
+        else:
+            high, high_slope, low_slope = length, slope, low_slope / (2 if trial else 1)
+        share = low_slope / (low_slope - high_slope)
+        length = 2 * length if high == np.inf else low + share * (high - low)
+    return low
+
+
+def _direction(
+    space: Space, curved: Rows, slope: Vector, gw: Vector, gb: float
+) -> tuple[Vector, float, bool]:
+    """Solve Newton's equations in whichever of rows and columns are fewer."""
+    if not len(curved):
+        return -gw, -gb / slope.mean(), False
+    D, size = slope[curved], min(len(curved), space.width)
+    own = space.take(curved) if space.linear else None
+    if isinstance(own, MatrixSpace) and size > (ALWAYS_DIRECT if own.is_sparse else LARGEST_DIRECT):
+        step, converged = _by_conjugate_gradients(own, D, np.append(gw, gb), size)
+        if converged or size > LARGEST_DIRECT:
+            return step[:-1], step[-1], False
+    require_memory(24 * size**2, f"Newton's method on {size:,} rows", 'Use solver="smo".')
+    if own is not None and space.width <= max(len(curved), ALWAYS_DIRECT // 2):
+        step = curvature_inverse(own, D)(np.append(-gw, -gb))
+        return step[:-1], step[-1], True
+    K = space.gram(curved, curved)
+    K.flat[:: len(K) + 1] += 1 / D
+    pull = own.scores(gw) if own else space.scores(gw)[curved]
+    t, unit = definite_inverse(K)(np.column_stack([pull, np.ones(len(K))])).T
+    db = (t.sum() - gb) / unit.sum()
+    t = t - db * unit
+    return (own.combine(t) if own else space.combine_rows(curved, t)) - gw, db, True
+
+
+def _by_conjugate_gradients(
+    own: MatrixSpace, D: Vector, gradient: Vector, size: int
+) -> tuple[Vector, bool]:
+    """Eliminate b, and give up when factoring would have been cheaper."""
+    gw, gb, total = gradient[:-1], gradient[-1], D.sum()
+    scores: Callable[[Vector], Vector] = own.X.__matmul__ if own.is_sparse else own.scores
+    combine: Callable[[Vector], Vector] = own.X.T.__matmul__ if own.is_sparse else own.combine
+
+    def hessian(dw: Vector) -> Vector:
+        change = scores(dw)
+        return dw + combine(D * (change - D @ change / total))
+
+    operator = LinearOperator((own.width, own.width), hessian, dtype=float)
+    budget = int(np.clip(size**3 / (100 * (own.entries + 4 * own.width + 2e4)), 20, 1000))
+    dw, failed = cg(operator, combine(D) * (gb / total) - gw, rtol=CG_TOLERANCE, maxiter=budget)
+    return np.append(dw, -(gb + D @ scores(dw)) / total), not failed
