@@ -1,1 +1,54 @@
-"""Solve an SVM's primal and dual with any solver, and prove that they agree."""
+"""Solve an SVM's primal and dual with any solver, and prove that they agree.
+
+Each name is imported on first use, so that `import svmqp` loads no heavy library.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from svmqp import errors as errors
+from svmqp.errors import SVMQPError as SVMQPError
+
+if TYPE_CHECKING:
+    from svmqp.builders.dual import build_dual as build_dual
+    from svmqp.builders.primal import build_primal as build_primal
+    from svmqp.core.problem import SVMProblem as SVMProblem
+    from svmqp.io.reading import load as load
+    from svmqp.solvers.protocol import Claim as Claim
+    from svmqp.solvers.registry import available_solvers as available_solvers
+    from svmqp.solvers.registry import register_solver as register_solver
+    from svmqp.workflow.checking import check_kkt as check_kkt
+    from svmqp.workflow.comparison import compare_solvers as compare_solvers
+    from svmqp.workflow.separation import separability as separability
+    from svmqp.workflow.solving import solve as solve
+    from svmqp.workflow.verification import verify as verify
+
+_HOMES = {
+    "Claim": "solvers.protocol",
+    "SVMProblem": "core.problem",
+    "available_solvers": "solvers.registry",
+    "build_dual": "builders.dual",
+    "build_primal": "builders.primal",
+    "check_kkt": "workflow.checking",
+    "compare_solvers": "workflow.comparison",
+    "load": "io.reading",
+    "register_solver": "solvers.registry",
+    "separability": "workflow.separation",
+    "solve": "workflow.solving",
+    "verify": "workflow.verification",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("svmqp")
+    if name == "lagrange":
+        return import_module("svmqp.lagrange")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'svmqp' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"svmqp.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, "SVMQPError", "errors", "lagrange"])

@@ -1,0 +1,1 @@
+"""Solve, verify and compare: conditioning, screening, polish and the precise finish."""

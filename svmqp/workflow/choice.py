@@ -1,0 +1,49 @@
+"""What "auto" tries first, and when screening pays."""
+
+from svmqp.core.instance import Form, Instance
+from svmqp.solvers.registry import is_installed
+
+# Screening pays from this many rows: for cvxpy's solvers, and for the native ones.
+SCREEN_FOR_CVXPY = 600
+SCREEN_FOR_NATIVE = 3000
+SCREEN_KERNEL = 1000
+# cvxpy's solvers go first while rows × rank², about the cost of an iteration, is under this,
+# and are not tried at all past the second figure, or past that many entries.
+QUICK_FOR_CVXPY = 6.4e7
+TOO_SLOW_FOR_CVXPY = 1e10
+MOST_CVXPY_ENTRIES = 3e6
+# Past this many columns, screening is no cheaper than Newton's method itself.
+NARROW = 600
+
+
+def screening_pays(svm: Instance, *, native: bool) -> bool:
+    """Tell whether to screen before handing `svm` to a solver."""
+    if not svm.space.linear:
+        return svm.n > SCREEN_KERNEL
+    if not native:
+        return svm.n > SCREEN_FOR_CVXPY
+    helps = svm.penalty != "squared_hinge" and svm.space.width <= NARROW
+    return helps and svm.n > SCREEN_FOR_NATIVE
+
+
+def auto_solvers(
+    svm: Instance, form: Form | None, *, textbook: bool, warm: bool
+) -> list[tuple[str, Form]]:
+    """List the solvers to try on `svm`, which is the screened problem if there is one.
+
+    With `textbook`, cvxpy's solvers come first wherever they are quick.
+    """
+    work = svm.n * min(svm.n, svm.space.width) ** 2
+    general = ["clarabel", *(["piqp"] if is_installed("piqp") else [])]
+    if work > TOO_SLOW_FOR_CVXPY or getattr(svm.space, "entries", 0) > MOST_CVXPY_ENTRIES:
+        general = []
+    cvxpy: list[tuple[str, Form]] = [(name, form or "primal") for name in general]
+    native: list[tuple[str, Form]] = [("newton", "primal")]
+    if not svm.space.linear and (warm or svm.n > SCREEN_KERNEL):
+        native.insert(0, ("smo", "dual"))
+    elif work > QUICK_FOR_CVXPY and svm.n <= 10 * svm.space.width:
+        native.append(("smo", "dual"))
+    native = [pair for pair in native if form in (None, pair[1])]
+    if work <= QUICK_FOR_CVXPY and (textbook or form == "dual"):
+        return cvxpy + native[:1]
+    return native + cvxpy

@@ -1,0 +1,147 @@
+"""A quick, untrusted guess at which rows lie near the margin."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svmqp.core.arithmetic import Vector
+from svmqp.core.instance import Answer, Instance
+from svmqp.solvers.descent import Point, Ramp, descend
+from svmqp.solvers.newton import NewtonSolver, estimated_gap
+from svmqp.solvers.protocol import Settings
+from svmqp.solvers.smo import STEPS_PER_ROW, Decomposition
+from svmqp.workflow.reduction import reduce
+
+# Each sample has this many times fewer rows than the next, down to so many rows for each column.
+SAMPLE_RATIO = 8
+SAMPLE_ROWS_PER_COLUMN = 12
+FEWEST_SAMPLE_ROWS = 500
+# The hinge is rounded off over |z| < h, and h is cut by this each round.
+CUT = 4.0
+# Rows within this many h of the margin take part in a round.
+BAND = 3.0
+NARROWEST = 1e-4
+# Past this many columns, Newton's method is run to the end in place of the rounds above.
+MOST_COLUMNS = 600
+# Under a kernel: SMO's KKT violation, and the band that is kept, both in units of scores.
+KERNEL_TOLERANCE = 4e-3
+KERNEL_BAND = 1.5e-2
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A rough answer, its shortfalls, and how far those may be from the optimum's."""
+
+    answer: Answer
+    z: Vector
+    band: float
+
+
+def estimate(svm: Instance, settings: Settings) -> Estimate:
+    """Guess by a rounded-off hinge if the kernel is linear, and otherwise by a rough SMO."""
+    settings = Settings(deadline=settings.deadline, progress=settings.progress)
+    if not svm.space.linear:
+        return _by_smo(svm, settings)
+    if svm.penalty == "hinge" and svm.space.width <= MOST_COLUMNS:
+        point, h = _by_rounded_hinge(svm, settings, final=True)
+        return Estimate(Answer(point.w, point.b, _ramp(svm, h)(point.z)), point.z, 1.5 * h)
+    if svm.penalty == "hard" and _sample(svm) is not None:
+        return _by_growing_sample(svm, settings)
+    return _by_newton(svm, settings)
+
+
+def _by_smo(svm: Instance, settings: Settings) -> Estimate:
+    run = Decomposition(svm, rough=True)
+    run.optimise(KERNEL_TOLERANCE, STEPS_PER_ROW // 10 * svm.n, settings)
+    return Estimate(Answer(run.beta, run.intercept(), run.alpha), run.shortfalls(), KERNEL_BAND)
+
+
+def _by_newton(svm: Instance, settings: Settings) -> Estimate:
+    claim = NewtonSolver().solve(svm, "primal", replace(settings, tol=1e-3))
+    if claim.w is None:
+        return Estimate(Answer(np.zeros(svm.space.width), 0.0, np.zeros(svm.n)), np.ones(svm.n), 1)
+    return Estimate(Answer(claim.w, claim.b, claim.alpha), svm.shortfalls(claim.w, claim.b), 1e-2)
+
+
+def _by_growing_sample(svm: Instance, settings: Settings) -> Estimate:
+    """For a hard margin: solve a sample, add the rows that it gets most wrong, and repeat."""
+    count = FEWEST_SAMPLE_ROWS + 4 * svm.space.width
+    rows = _spread_rows(svm, count)
+    while True:
+        part = _by_newton(svm.take(rows), settings)
+        if not part.answer.alpha.any():  # The sample is not separable, so it is enough.
+            z = np.full(svm.n, -np.inf)
+            z[rows] = 0
+            return Estimate(replace(part.answer, alpha=np.zeros(svm.n)), z, part.band)
+        z, alpha = svm.shortfalls(part.answer.w, part.answer.b), np.zeros(svm.n)
+        alpha[rows] = part.answer.alpha
+        worst = np.argpartition(-z, count)[:count]
+        added = np.setdiff1d(worst[z[worst] > part.band], rows)
+        if not len(added) or settings.expired:
+            return Estimate(replace(part.answer, alpha=alpha), z, part.band)
+        rows = np.union1d(rows, added)
+
+
+def _spread_rows(svm: Instance, count: int) -> Vector:
+    """Pick about `count` rows without a pattern, with both classes among them."""
+    rows = np.random.default_rng(0).integers(svm.n, size=count)
+    return np.unique(np.append(rows, [svm.y.argmax(), svm.y.argmin()]))
+
+
+def _sample(svm: Instance) -> Instance | None:
+    count = svm.n // SAMPLE_RATIO
+    if count < FEWEST_SAMPLE_ROWS + SAMPLE_ROWS_PER_COLUMN * svm.space.width * (
+        svm.penalty != "hard"
+    ):
+        return None
+    if svm.penalty == "hard":
+        return svm
+    sample = svm.take(_spread_rows(svm, count))
+    return replace(sample, costs=sample.costs * (svm.n / sample.n))
+
+
+def _ramp(svm: Instance, h: float) -> Ramp:
+    return Ramp(svm.costs / 2, svm.costs / (2 * h), svm.costs)
+
+
+def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tuple[Point, float]:
+    """Start from a sample's answer, and narrow h until few rows lie within it.
+
+    A sample stops early, at the h that matches its own statistical error.
+    """
+    sample, d = _sample(svm), svm.space.width
+    if sample is None:
+        point, h = Point(np.zeros(d), 0.0, np.ones(svm.n)), 1.5
+    else:
+        rough, h = _by_rounded_hinge(sample, settings, final=False)
+        point = replace(rough, z=svm.shortfalls(rough.w, rough.b))
+    previous = svm.n + 1
+    while True:
+        point = _round(svm, point, h, settings)
+        if settings.progress and final:
+            settings.progress(estimated_gap(svm, _ramp(svm, h)(point.z), point.z))
+        within = np.count_nonzero(abs(point.z) < h)
+        noise = np.sqrt((d + 1) * np.count_nonzero(point.z > -h))
+        enough = 3 * d + 80 if final else 4 * noise
+        tied = within > 0.6 * previous and h < 0.05
+        if within <= enough or tied or h <= NARROWEST or settings.expired:
+            return point, h
+        h, previous = h / (CUT if final else min(CUT, max(1.5, within / enough))), within
+
+
+def _round(svm: Instance, point: Point, h: float, settings: Settings) -> Point:
+    """Minimise at one h, on the rows of a band. The band is widened if the plane leaves it."""
+    band, tol = BAND * h, h / 2
+    while True:
+        near = abs(point.z) < band
+        if svm.n < 4 * FEWEST_SAMPLE_ROWS or not 0 < 3 * np.count_nonzero(near) < svm.n:
+            return descend(svm, point, _ramp(svm, h), settings, tol=tol)
+        reduction = reduce(svm, near, point.z >= band, merge=False)
+        small = reduction.small
+        start = replace(point, z=small.shortfalls(point.w, point.b))
+        moved = descend(small, start, _ramp(small, h), settings, tol=tol)
+        moved = replace(moved, z=svm.shortfalls(moved.w, moved.b))
+        strays = np.count_nonzero(reduction.misplaced(moved.z))
+        if strays <= np.count_nonzero(abs(moved.z) < h) / 20:
+            return moved
+        band *= 3

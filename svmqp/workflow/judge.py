@@ -1,0 +1,141 @@
+"""Certify candidates for one problem, in float64 where that is enough and beyond it where not."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from svmqp.check.certificate import Certificate
+from svmqp.check.condition import DUAL_FEASIBILITY
+from svmqp.check.verdict import SCORES, certify
+from svmqp.core.arithmetic import is_rational
+from svmqp.core.instance import Answer, Instance
+from svmqp.core.problem import SVMProblem
+from svmqp.core.rational import rational_instance
+from svmqp.display import number
+from svmqp.errors import InputError
+from svmqp.workflow import precision
+from svmqp.workflow.precision import Refined
+
+DEFAULT_TOLERANCE = 1e-6
+# Up to this many entries, holding all of X in rationals is quicker than condensing it.
+SMALL_ENTRIES = 3000
+# When only the bound on the scores is in doubt, higher precision is used up to these sizes.
+CHEAP_KERNEL_ROWS = 200
+CHEAP_ENTRIES = 100_000
+
+
+class Judge:
+    """Holds the views of one problem, and the refined optimum once one has been needed."""
+
+    def __init__(
+        self,
+        problem: SVMProblem,
+        tol: float | None = None,
+        *,
+        exact: bool = False,
+        deadline: float | None = None,
+    ) -> None:
+        if not isinstance(problem, SVMProblem):
+            raise InputError(f"Expected an SVMProblem, not {type(problem).__name__}.")
+        if tol is not None and not (isinstance(tol, (int, float, np.floating)) and 0 < tol < 1):
+            raise InputError(f"tol must be between 0 and 1, not {tol!r}.")
+        if exact:
+            precision.require_exact_size(problem)
+        self.problem, self.exact, self.deadline = problem, exact, deadline
+        self.tol = DEFAULT_TOLERANCE if tol is None else float(tol)
+        self.svm = problem.instance.with_space(problem.instance.space.centred().remembering())
+        self._refined: dict[bool, Refined | None] = {}
+
+    @cached_property
+    def rational(self) -> Instance:
+        """The whole problem in rationals."""
+        return rational_instance(self.problem, decimal=self.exact)
+
+    def in_float64(self, answer: Answer) -> Certificate:
+        """Certify without going on to higher precision."""
+        return certify(self.problem, self.svm, answer, self.tol)
+
+    def __call__(self, answer: Answer) -> Certificate:
+        """Return the best certificate that can be had for `answer`."""
+        fits = precision.fits(self.problem)
+        long = self.exact or (fits and (self.problem.is_rounded or is_rational(answer.w)))
+        if long:
+            known = self._refined.get(True)
+            svm = known.svm if known else self.rational
+            first = certify(self.problem, svm, answer, self.tol, exact=self.exact)
+        else:
+            first = self.in_float64(answer)
+        if first.ok or not self._is_promising(first):
+            return first
+        only_scores = [each.name for each in first.failures] == [SCORES]
+        best = first
+        for whole in self._routes(answer, cheaply=only_scores and not long, long=long):
+            refined = self._refine(answer, whole)
+            if refined is not None:
+                best = certify(
+                    self.problem,
+                    refined.svm,
+                    answer,
+                    self.tol,
+                    reference=refined.reference,
+                    exact=self.exact,
+                )
+                if best.ok:
+                    break
+        return _without_score_bound(first) if best is first and only_scores else best
+
+    def optimum(self, guess: Answer | None) -> Refined | None:
+        """Solve in higher precision, from a guess if there is one."""
+        refined = None
+        for whole in self._routes(guess, cheaply=False, long=self.problem.is_rounded):
+            refined = self._refine(guess, whole) or refined
+            if refined is not None and (whole or self(refined.answer).ok):
+                break
+        return refined
+
+    def _is_promising(self, certificate: Certificate) -> bool:
+        """Whether the failures could be the arithmetic's fault and not the candidate's."""
+        convexity = self.problem.convexity
+        noise = 100 * math.sqrt(certificate.score_rounding)
+        return (
+            convexity.tested
+            and not convexity.refuted
+            and certificate.condition(DUAL_FEASIBILITY).ok
+            and certificate.worst_residual <= self.tol + noise
+        )
+
+    def _routes(self, guess: Answer | None, *, cheaply: bool, long: bool) -> list[bool]:
+        """List the ways to higher precision: False for condensed, True for the whole problem."""
+        problem, n = self.problem, self.svm.n
+        whole = [True] if precision.fits(problem) else []
+        if not self.svm.space.linear:
+            return [] if cheaply and n > CHEAP_KERNEL_ROWS else whole
+        if whole and (long or guess is None or n * problem.d <= SMALL_ENTRIES):
+            return whole
+        if guess is None or problem.is_rounded:
+            return []
+        if not cheaply:
+            return [False, *whole]
+        free = (guess.alpha > 0) & ((guess.alpha < self.svm.costs) | (self.svm.penalty != "hinge"))
+        return [False] if np.count_nonzero(free) * problem.d <= CHEAP_ENTRIES else []
+
+    def _refine(self, guess: Answer | None, whole: bool) -> Refined | None:
+        if whole not in self._refined:
+            if whole or guess is None:
+                found = precision.refine_whole(self.problem, guess, self.deadline, exact=self.exact)
+            else:
+                found = precision.refine_condensed(self.problem, self.svm, guess, self.deadline)
+            self._refined[whole] = found
+        return self._refined[whole]
+
+
+def _without_score_bound(certificate: Certificate) -> Certificate:
+    """The bound on the scores is the one requirement that a large problem is let off."""
+    note = (
+        f"The scores are proved only to within {number(certificate.score_error, 2)}: the problem "
+        "is too large to tighten that in higher precision."
+    )
+    proofs = tuple(each for each in certificate.proofs if each.name != SCORES)
+    return replace(certificate, proofs=proofs, notes=(*certificate.notes, note))

@@ -1,0 +1,179 @@
+"""Decide whether a hard margin exists, with a proof either way."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.check.witness import Witness, checked_witness, unseparated_rows
+from svmqp.core.arithmetic import Rows, Vector, fraction, fractions, rationals
+from svmqp.core.instance import Answer, Instance
+from svmqp.core.problem import SVMProblem
+from svmqp.core.rational import rational_instance
+from svmqp.display import Block, Displayable, Heading, number, vector
+from svmqp.errors import NotCertifiedError, NotSeparableError
+from svmqp.solvers.active_set import finish
+from svmqp.workflow import precision
+
+# A linear program's margin, on columns scaled to 1, below which its verdict is left to rationals.
+SMALLEST_MARGIN = 1e-7
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Separability(Displayable):
+    """Either a plane with yᵢ(w·xᵢ + b) > 0 on every row, or a `witness` that there is none.
+
+    w and b are `Fraction`s if the classes are too close for float64 to fit a plane between them.
+    """
+
+    w: Vector | None = None
+    b: Any = None
+    witness: Witness | None = None
+
+    @property
+    def separable(self) -> bool:
+        """Whether a plane separates the classes."""
+        return self.witness is None
+
+    def __bool__(self) -> bool:
+        return self.separable
+
+    def blocks(self) -> list[Block]:
+        if self.witness is not None:
+            return [Heading("NOT SEPARABLE"), *self.witness.blocks()]
+        return [Heading("SEPARABLE"), f"By the plane w = {vector(self.w)}, b = {number(self.b)}."]
+
+
+def separability(X: Any, y: Any, *, exact: bool = False) -> Separability:
+    """Find a plane between the two classes, or a point in both of their convex hulls.
+
+    Both are checked rigorously. With `exact`, floats are read as the decimals that they print as.
+
+    >>> separability([[0], [1]], [-1, 1]).separable
+    True
+    >>> separability([[-1, -1], [-1, 1], [1, -1], [1, 1]], [-1, 1, 1, -1]).witness.point
+    array([0., 0.])
+    """
+    problem = SVMProblem(X, y)
+    if exact:
+        precision.require_exact_size(problem)
+    found = _decide(problem, exact, None)
+    if found is None:
+        raise NotCertifiedError("The classes are too close, and too many, to decide either way.")
+    if isinstance(found, Witness):
+        return Separability(witness=found)
+    if found.w.dtype == object or not isinstance(found.b, float):
+        return Separability(fractions(found.w), fraction(found.b))
+    return Separability(found.w, found.b)
+
+
+def require_separable(problem: SVMProblem, *, exact: bool, deadline: float | None) -> None:
+    """Raise `NotSeparableError` if a witness can be found."""
+    found = _decide(problem, exact, deadline)
+    if isinstance(found, Witness):
+        raise NotSeparableError(
+            f"No hard margin exists. {found.sentence()} Pass C=1.0 for a soft margin.", found
+        )
+
+
+def _decide(problem: SVMProblem, exact: bool, deadline: float | None) -> Witness | Answer | None:
+    svm = problem.instance.with_space(problem.instance.space.centred())
+    deadline = deadline or time.monotonic() + precision.DEFAULT_SECONDS
+    pair = _contradiction(svm)
+    witness = pair is not None and checked_witness(problem, pair, rationals([1, 1]), decimal=exact)
+    if witness or problem.kernel.transcendental:
+        return witness or None
+    rows, weights, plane = _by_linear_programs(svm, deadline)
+    if plane is not None and not (exact or problem.is_rounded):
+        return plane.moved_back(svm.space.origin)
+    return _in_rationals(problem, svm, rows, weights, exact, deadline)
+
+
+def _contradiction(svm: Instance) -> Rows | None:
+    """Return two equal rows with opposite labels, if there are any."""
+    marks = svm.space.fingerprints()
+    if marks is None:
+        return None
+    order = np.argsort(marks)
+    ties = np.flatnonzero((np.diff(marks[order]) == 0) & (np.diff(svm.y[order]) != 0))[:100]
+    ties = ties[svm.space.same_rows(order[ties], order[ties + 1])]
+    return np.sort(order[[ties[0], ties[0] + 1]]) if len(ties) else None
+
+
+def _by_linear_programs(svm: Instance, deadline: float) -> tuple[Rows, Vector, Answer | None]:
+    """Separate a few rows, add those that the plane gets most wrong, and repeat.
+
+    Returns the rows that hold the last plane in place, their weights, and the plane if it is
+    proved to separate every row.
+    """
+    batch = 100 + 2 * min(svm.space.width, 200)
+    rows = np.union1d(np.arange(0, svm.n, max(1, svm.n // batch)), [svm.y.argmax(), svm.y.argmin()])
+    while True:
+        part = svm.take(rows)
+        margin, u, b, weights = _widest_slab(part, deadline - time.monotonic())
+        support = rows[weights > 0], weights[weights > 0]
+        if margin <= SMALLEST_MARGIN:
+            return *support, None
+        w, b = part.space.from_factor(u / margin, b / margin)
+        plane = Answer(w if svm.space.linear else svm.space.combine_rows(rows, w), b, np.empty(0))
+        wrong = unseparated_rows(svm, plane)
+        if not len(wrong):
+            return *support, plane
+        new = np.setdiff1d(wrong, rows)
+        if not len(new):
+            return *support, None
+        worst = np.argsort(-svm.shortfalls(plane.w, plane.b)[new])
+        rows = np.union1d(rows, new[worst[: max(batch, len(rows) // 2)]])
+
+
+def _widest_slab(svm: Instance, seconds: float) -> tuple[float, Vector, float, Vector]:
+    """Maximise t subject to yᵢ(u·xᵢ + b) ≥ t and |uⱼ| ≤ 1. Returns t, u, b and the multipliers."""
+    from scipy.optimize import linprog
+
+    X = sparse.csr_array(svm.X)
+    sizes = abs(X).max(axis=0).toarray().ravel()
+    used = np.flatnonzero(sizes)
+    signed = sparse.hstack([X[:, used] / sizes[used], np.ones((svm.n, 1))]) * svm.y[:, None]
+    result = linprog(
+        np.append(np.zeros(len(used) + 1), -1.0),
+        A_ub=sparse.hstack([-signed, np.ones((svm.n, 1))]),
+        b_ub=np.zeros(svm.n),
+        bounds=[(-1, 1)] * len(used) + [(None, None)] * 2,
+        options={"time_limit": max(seconds, 1e-3)},
+    )
+    u = np.zeros(X.shape[1])
+    if not result.success:
+        return 0.0, u, 0.0, np.zeros(svm.n)
+    u[used] = result.x[:-2] / sizes[used]
+    return result.x[-1], u, result.x[-2], -result.ineqlin.marginals
+
+
+def _in_rationals(
+    problem: SVMProblem, svm: Instance, rows: Rows, weights: Vector, exact: bool, deadline: float
+) -> Witness | Answer | None:
+    """Solve the hard margin exactly on a growing set of rows. A ray of the dual is a witness."""
+    ends = np.setdiff1d([svm.y.argmax(), svm.y.argmin()], rows)
+    rows = np.append(rows, ends)
+    # Far out along the weights, the method sees at once that they are nearly a ray.
+    alpha = rationals(np.append(weights, 0.0 * ends) * 2.0**40 / (svm.space.radius**2 or 1))
+    whole = rational_instance(problem, decimal=exact) if precision.fits(problem) else None
+    while True:
+        part = replace(rational_instance(problem, rows=rows, decimal=exact), penalty="hard")
+        done = finish(part, alpha, corrections=50 * len(rows) + 1000, deadline=deadline)
+        if done.ray is not None:
+            order = np.argsort(rows)
+            return checked_witness(problem, rows[order], done.ray[order], decimal=exact)
+        if done.status != "optimal":
+            return None
+        w = done.answer.w if svm.space.linear else svm.space.combine_rows(rows, done.answer.w)
+        plane = replace(done.answer, w=w)
+        rounded = plane.seen_from(svm.space.origin)
+        if not rounded.is_finite and whole is None:
+            return None
+        wrong = unseparated_rows(whole, plane) if whole else unseparated_rows(svm, rounded)
+        new = np.setdiff1d(wrong, rows)[: 10 + min(svm.space.width, 100)]
+        if not len(new):
+            return None if len(wrong) else plane if whole else rounded.moved_back(svm.space.origin)
+        rows, alpha = np.append(rows, new), np.append(done.answer.alpha, rationals(0 * new))
