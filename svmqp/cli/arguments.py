@@ -1,0 +1,82 @@
+"""The options that state a problem and how to solve it, shared by several commands."""
+
+import argparse
+from fractions import Fraction
+from typing import Any
+
+from svmqp.core.kernels import NAMES
+from svmqp.core.problem import SVMProblem
+from svmqp.io.dataset import Dataset
+from svmqp.io.options import add_file_options, load_from
+
+EXAMPLE = ([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+EXAMPLE_TEXT = "The built-in example: positives (3, 3) and (4, 3), negative (1, 1)."
+
+
+def number(text: str) -> float | Fraction:
+    """Read 0.5, 1e-3 or 1/3."""
+    try:
+        return Fraction(text) if "/" in text else float(text)
+    except ZeroDivisionError:
+        raise ValueError(text) from None
+
+
+def gamma(text: str) -> str | float | Fraction:
+    """Read scale, auto or a number."""
+    return text if text.lower() in ("scale", "auto") else number(text)
+
+
+def add_problem_options(parser: argparse.ArgumentParser, *, file_required: bool = False) -> None:
+    """Add FILE, the options for reading it, and the SVM's settings."""
+    default = "" if file_required else " (default: a built-in example)"
+    parser.add_argument(
+        "file",
+        nargs=None if file_required else "?",
+        metavar="FILE",
+        help=f"the data, or - for standard input{default}",
+    )
+    group = parser.add_argument_group("the problem")
+    group.add_argument("-C", type=number, help="the price of slack (default: a hard margin)")
+    group.add_argument("--loss", default="hinge", help="hinge (default) or squared_hinge")
+    group.add_argument("--kernel", default="linear", type=str.lower, choices=NAMES)
+    group.add_argument("--gamma", default="scale", type=gamma, help="scale, auto or a number")
+    group.add_argument("--degree", default=3, type=int, help="of the poly kernel (default: 3)")
+    group.add_argument("--coef0", default=0.0, type=number, help="of poly and sigmoid (default: 0)")
+    group.add_argument("--class-weight", choices=["balanced"], type=str.lower)
+    add_file_options(parser)
+
+
+def add_solver_options(parser: argparse.ArgumentParser, *, solver: str, exact: bool) -> None:
+    """Add --solver, whose help is `solver`, and the options that go with it."""
+    group = parser.add_argument_group("solving")
+    group.add_argument("--solver", help=solver)
+    group.add_argument("--tol", type=float, help="the tolerance (default: 1e-6)")
+    group.add_argument("--time-limit", type=float, metavar="SECONDS")
+    group.add_argument("--raw", action="store_true", help="no conditioning, screening or polish")
+    group.add_argument(
+        "--screening", action=argparse.BooleanOptionalAction, help="(default: when it pays)"
+    )
+    if exact:
+        group.add_argument("--exact", action="store_true", help="work in rationals")
+
+
+def problem_from(args: argparse.Namespace) -> tuple[SVMProblem, Dataset | None]:
+    """Return the problem, and the data if it came from a file."""
+    names = ("C", "loss", "kernel", "gamma", "degree", "coef0", "class_weight")
+    settings = {name: getattr(args, name) for name in names}
+    if args.file is None:
+        return SVMProblem(*EXAMPLE, **settings), None
+    data = load_from(args)
+    settings |= {"sample_weight": data.sample_weight, "feature_names": data.feature_names}
+    return SVMProblem(data.X, data.signs, **settings), data
+
+
+def solver_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for `solve`, `verify` or `compare_solvers` that were given."""
+    names = ("tol", "time_limit", "raw", "screening", "exact")
+    return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}
+
+
+def what_was_read(data: Dataset | None) -> str:
+    """Describe the input."""
+    return EXAMPLE_TEXT if data is None else data.summary()

@@ -1,0 +1,78 @@
+"""Find the command, run it, and turn its outcome into an exit code."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import svmqp
+from svmqp.cli.output import BAD_INPUT, NOT_SEPARABLE, NOT_VERIFIED, print_json
+from svmqp.display import as_text, printable
+from svmqp.errors import NotCertifiedError, NotSeparableError, SVMQPError
+
+# Each command is the module of its name, with `configure(parser)` and `run(args)`.
+COMMANDS = {
+    "verify": "solve the primal and the dual, and prove that they agree",
+    "compare": "run every solver on both forms",
+    "solvers": "list the solvers that are installed",
+}
+EXIT_CODES = "exit codes: 0 verified, 1 not verified, 2 bad input, 3 not separable"
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    args = argparse.Namespace()
+    try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        return int(args.run(args))
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return NOT_VERIFIED
+    except (SVMQPError, OSError) as error:
+        return _report(error, as_json=getattr(args, "json", False))
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    """Only the chosen command is imported, so that the others' libraries cost nothing."""
+    parser = argparse.ArgumentParser(
+        "svmqp", description=(svmqp.__doc__ or "").partition("\n")[0], epilog=EXIT_CODES
+    )
+    if "--version" in argv:
+        parser.add_argument("--version", action="version", version=f"svmqp {svmqp.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, epilog=EXIT_CODES)
+        if argv[:1] == [name]:
+            module = import_module(f"svmqp.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(argv or ["--help"])
+
+
+def _report(error: Exception, *, as_json: bool) -> int:
+    message = str(error).replace("Pass C=1.0 for", "Pass -C 1 for")
+    witness = error.witness if isinstance(error, NotSeparableError) else None
+    if as_json:
+        record = {"ok": False, "error": type(error).__name__, "message": message}
+        if witness is not None:
+            record["witness"] = {
+                "rows": witness.rows,
+                "y": witness.y,
+                "weights": witness.weights,
+                "point": witness.point,
+            }
+        print_json(record)
+    elif witness is not None:
+        print(as_text([*witness.blocks()[1:], "NOT SEPARABLE"]))
+    print(f"svmqp: {printable(message)}", file=sys.stderr)
+    if witness is not None:
+        return NOT_SEPARABLE
+    return NOT_VERIFIED if isinstance(error, NotCertifiedError) else BAD_INPUT

@@ -1,0 +1,27 @@
+"""Results as the plain records that --json prints."""
+
+from dataclasses import asdict
+from typing import Any
+
+from svmqp.check.certificate import Certificate
+from svmqp.workflow.solution import Solution
+
+
+def certificate_record(certificate: Certificate) -> dict[str, Any]:
+    """Return a certificate's verdict, bounds and conditions."""
+    names = ("ok", "reason", "lower", "upper", "gap", "relative_gap", "w_error", "score_error")
+    return {
+        **{name: getattr(certificate, name) for name in (*names, "b_interval", "arithmetic")},
+        "conditions": [{**asdict(each), "ok": each.ok} for each in certificate.conditions],
+        "proofs": [{**asdict(each), "ok": each.ok} for each in certificate.proofs],
+        "notes": certificate.notes,
+    }
+
+
+def solution_record(solution: Solution) -> dict[str, Any]:
+    """Return an answer, with α given for the support vectors alone."""
+    names = ("ok", "solver", "form", "status", "iterations", "objective", "w", "b", "margin")
+    return {
+        **{name: getattr(solution, name) for name in (*names, "support", "steps")},
+        "support_alpha": solution.alpha[solution.support],
+    }
