@@ -1,0 +1,133 @@
+"""Measure `dualize` and `check_kkt` on the Maros–Mészáros QPs, and time them on large ones.
+
+    python benchmarks/duality.py [FOLDER]
+
+FOLDER holds one NAME.mat per problem (P, q, r, A, l, u) and `optimal.csv` (name, optimal).
+Without it only the timings run.
+"""
+
+import argparse
+import csv
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cvxpy as cp
+import numpy as np
+import scipy.io
+import scipy.sparse as sp
+
+from svmqp.display import Table, as_text, number
+from svmqp.errors import NotConvexError
+from svmqp.lagrange import check_kkt, dualize
+from svmqp.lagrange.standard import NO_BOUND
+from svmqp.solvers.backend import run_cvxpy
+
+# How far a solution is spoiled, relative to its largest entry.
+SPOIL = 1e-3
+REPEATS = 5
+
+
+def read_qp(path: Path) -> cp.Problem:
+    """Return: minimise ½xᵀPx + qᵀx + r subject to l ≤ Ax ≤ u."""
+    data = scipy.io.loadmat(path)
+    P, A = (sp.csr_array(data[key].astype(float)) for key in "PA")
+    q, r, lower, upper = (data[key].astype(float).ravel() for key in "qrlu")
+    x, equal = cp.Variable(len(q)), lower == upper
+    above, below = ~equal & (lower > -NO_BOUND), ~equal & (upper < NO_BOUND)
+    constraints = [A[equal] @ x == lower[equal]] if equal.any() else []
+    constraints += [A[above] @ x >= lower[above]] if above.any() else []
+    constraints += [A[below] @ x <= upper[below]] if below.any() else []
+    objective = cp.quad_form(x, P, assume_PSD=True) / 2 + q @ x + r[0]
+    return cp.Problem(cp.Minimize(objective), constraints)
+
+
+def spoiled_verdicts(problem: cp.Problem) -> list[bool]:
+    """Return `ok` with the variable, and then with all the multipliers, moved at random."""
+    rng, verdicts = np.random.default_rng(0), []
+    multipliers = [constraint.dual_variables[0] for constraint in problem.constraints]
+    for leaves in (problem.variables(), multipliers):
+        values = [leaf.value for leaf in leaves]
+        largest = max(1.0, *(np.abs(value).max() for value in values))
+        for leaf, value in zip(leaves, values, strict=True):
+            leaf.value = value + SPOIL * largest * rng.normal(size=leaf.shape)
+        verdicts.append(check_kkt(problem).ok)
+        for leaf, value in zip(leaves, values, strict=True):
+            leaf.value = value
+    return verdicts
+
+
+def accuracy(folder: Path) -> Iterator[tuple[str, ...]]:
+    """Yield a row for each problem, solved by Clarabel at its default settings."""
+    for row in csv.DictReader((folder / "optimal.csv").read_text().splitlines()):
+        problem, published = read_qp(folder / f"{row['name']}.mat"), float(row["optimal"])
+        try:
+            dual = dualize(problem).problem
+        except NotConvexError:
+            yield row["name"], "refused: not convex", "", "", ""
+            continue
+        run_cvxpy(dual, "clarabel")
+        run_cvxpy(problem, "clarabel")
+        error, report = abs(dual.value - published) / max(1, abs(published)), check_kkt(problem)
+        worst = max(condition.residual for condition in report.conditions)
+        rejected = f"{spoiled_verdicts(problem).count(False)} of 2"
+        yield row["name"], number(error, 2), str(report.ok), number(worst, 2), rejected
+
+
+def large_qp(kind: str, n: int = 10_000) -> cp.Problem:
+    """Return a banded QP with n variables and n/2 general inequalities."""
+    rng = np.random.default_rng(0)
+    R = sp.diags_array([2 + rng.random(n), rng.random(n - 1)], offsets=[0, 1], format="csr")
+    A = sp.diags_array(list(rng.normal(size=(3, n // 2))), offsets=[0, 1, 5], shape=(n // 2, n))
+    x = cp.Variable(n, nonneg=kind == "sum_squares, nonneg")
+    linear, constraints = rng.normal(size=n) @ x, [A.tocsr() @ x <= rng.random(n // 2)]
+    if kind == "quad_form":
+        objective = cp.quad_form(x, R.T @ R, assume_PSD=True)
+        constraints.append(x >= 0)
+    else:
+        objective = cp.sum_squares(R @ x - 1) + (cp.norm1(x) if "norm1" in kind else 0)
+    return cp.Problem(cp.Minimize(objective + linear), constraints)
+
+
+def milliseconds(kind: str, action: Callable[[cp.Problem], object], *, solved: bool) -> float:
+    """Return the best time of `action`, on a new problem each time."""
+    times = []
+    for _ in range(REPEATS):
+        problem = large_qp(kind)
+        if solved:
+            run_cvxpy(problem, "clarabel")
+        start = time.perf_counter()
+        action(problem)
+        times.append(1000 * (time.perf_counter() - start))
+    return min(times)
+
+
+def timings() -> Iterator[tuple[str, ...]]:
+    """Yield a row for each way of writing a large QP."""
+    for kind in ("quad_form", "sum_squares, nonneg", "sum_squares + norm1"):
+        times = (
+            milliseconds(kind, lambda problem: problem.get_problem_data("CLARABEL"), solved=False),
+            milliseconds(kind, lambda problem: run_cvxpy(problem, "clarabel"), solved=False),
+            milliseconds(kind, dualize, solved=False),
+            milliseconds(kind, check_kkt, solved=True),
+        )
+        problem = large_qp(kind)
+        data = [p.get_problem_data("CLARABEL")[0] for p in (problem, dualize(problem).problem)]
+        counts = [f"{one['A'].nnz + one['P'].nnz:,}" for one in data]
+        yield kind, *(f"{value:.0f}" for value in times), *counts
+
+
+def main() -> None:
+    """Print the tables."""
+    parser = argparse.ArgumentParser(description="Measure dualize and check_kkt.")
+    parser.add_argument("folder", nargs="?", type=Path, help="the Maros–Mészáros .mat files")
+    folder = parser.parse_args().folder
+    if folder is not None:
+        header = ("problem", "dual's error", "KKT ok", "worst residual", "spoiled rejected")
+        print(as_text([Table(header, list(accuracy(folder)))]), end="\n\n")
+    steps = ("compile", "compile + solve", "dualize", "check_kkt")
+    print(as_text([Table(("ms", *steps, "primal nonzeros", "dual nonzeros"), list(timings()))]))
+
+
+if __name__ == "__main__":
+    main()

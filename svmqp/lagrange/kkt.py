@@ -1,0 +1,221 @@
+"""The KKT conditions and the duality gap of any convex problem, from its current values."""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import cvxpy as cp
+import numpy as np
+
+from svmqp.check.condition import (
+    COMPLEMENTARY_SLACKNESS,
+    DUAL_FEASIBILITY,
+    PRIMAL_FEASIBILITY,
+    STATIONARITY,
+    Condition,
+    condition_table,
+)
+from svmqp.display import Block, Displayable, Heading, number
+from svmqp.errors import InputError
+from svmqp.lagrange.arrays import Array, ratio
+from svmqp.lagrange.cones import Origin
+from svmqp.lagrange.places import Places
+from svmqp.lagrange.point import Point, read_point
+from svmqp.lagrange.sizes import Ruler, Sizes
+from svmqp.lagrange.standard import StandardForm, quietly, standard_form
+from svmqp.lagrange.witness import Witness, find_witness, gradient
+
+# Relative to the size of each equation's terms. Interior-point solvers stop near 1e-8.
+DEFAULT_TOLERANCE = 1e-6
+# A constraint's own size counts as at least this share of the objective's. An interior-point solver
+# spreads its gap evenly over the constraints, however small some of them are.
+LEAST_SHARE = 1e-4
+# What a sum can lose to rounding, relative to its terms.
+ROUNDING = 4 * float(np.finfo(float).eps)
+GAP = "duality gap"
+
+
+@dataclass(frozen=True, repr=False)
+class KKTReport(Displayable):
+    """How far a point and its multipliers are from the KKT conditions.
+
+    These are residuals, not proved bounds: neither point is made feasible first.
+
+    Attributes
+    ----------
+    conditions
+        Stationarity, primal feasibility, dual feasibility, complementary slackness and the gap.
+        Each one's `note` names the variable or constraint where it is worst.
+    primal_objective, dual_objective
+        The objective at the point, and the dual's at the multipliers.
+    gap, relative_gap
+        How much worse the first is than the second, and its magnitude relative to `scale`.
+    scale
+        The size of the objective's terms, without its constant.
+
+    Examples
+    --------
+    >>> x = cp.Variable(name="x")
+    >>> problem = cp.Problem(cp.Minimize(x**2), [(x >= 1).set_label("floor")])
+    >>> x.value = 1.0
+    >>> problem.constraints[0].save_dual_value(-2.0)
+    >>> [c.name for c in check_kkt(problem).conditions if c.note == "constraint 0 (floor)"][0]
+    'dual feasibility'
+    """
+
+    conditions: tuple[Condition, ...]
+    primal_objective: float
+    dual_objective: float
+    gap: float
+    relative_gap: float
+    scale: float
+
+    @property
+    def ok(self) -> bool:
+        """Whether every condition is within its tolerance."""
+        return all(condition.ok for condition in self.conditions)
+
+    def blocks(self) -> list[Block]:
+        """Return the verdict, the table of conditions and both objectives."""
+        failed = ", ".join(condition.name for condition in self.conditions if not condition.ok)
+        return [
+            Heading("The KKT conditions hold." if self.ok else f"Not a KKT point: {failed}."),
+            condition_table(self.conditions),
+            f"Primal objective {number(self.primal_objective, 10)}, dual objective "
+            f"{number(self.dual_objective, 10)}. These are residuals, not proved bounds.",
+        ]
+
+
+def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTReport:
+    """Check the KKT conditions at the current values of the variables and multipliers.
+
+    The problem's status and value are never read, and nothing in it is changed.
+
+    Parameters
+    ----------
+    problem
+        A continuous DCP problem. Each variable needs a `value`, and each constraint a
+        `dual_value`, from a solver or set by hand.
+    tol
+        The largest relative residual that passes.
+
+    Raises
+    ------
+    NotConvexError
+        If the problem is not convex, since the conditions then do not imply an optimum.
+    InputError
+        If a variable or a multiplier has no value.
+
+    Examples
+    --------
+    >>> x = cp.Variable(2)
+    >>> problem = cp.Problem(cp.Minimize(cp.sum_squares(x - [3, 0.2]) + cp.norm1(x)))
+    >>> x.value = np.array([2.5, 0.0])
+    >>> check_kkt(problem).ok
+    True
+    >>> x.value = np.array([2.5, 0.1])
+    >>> check_kkt(problem).ok
+    False
+    """
+    require_tolerance(tol)
+    return report(problem, standard_form(problem), tol)
+
+
+def require_tolerance(tol: float) -> None:
+    """Raise unless `tol` can serve as a relative tolerance."""
+    if not (isinstance(tol, Real) and 0 < tol < 1):
+        raise InputError(f"tol is relative and must lie between 0 and 1, not {tol!r}. Try 1e-6.")
+
+
+def report(problem: cp.Problem, form: StandardForm, tol: float) -> KKTReport:
+    """Do the work of `check_kkt`, for a problem that is already compiled."""
+    with quietly():
+        return _report(read_point(problem, form), Places(problem, form, tol))
+
+
+def _report(point: Point, places: Places) -> KKTReport:
+    """Size the user's values, complete their multipliers, size again and measure.
+
+    Both kinds of feasibility are judged before the completion, which so cannot sway them.
+    """
+    form, u, ruler = places.form, point.u, Ruler(places.form, point)
+    before, scale = ruler.sizes, max(ruler.scale, ROUNDING * abs(form.r) / places.tol)
+    dual_distance, z = _into_dual_cones(form, point.z, before)
+    witness = Witness(z, u, form.hidden, "a value is not finite")
+    if _finite(scale, point.s, z, u):
+        witness = find_witness(form, point, z, before, scale)
+    size = ruler.sizes_at(witness.w, witness.z) if form.hidden.any() else before
+    z = _into_dual_cones(form, witness.z, size)[1]
+    dual = float(form.r - witness.w @ (form.P @ witness.w) / 2 - form.b @ z)
+    gap = float(point.objective - dual)
+    blur = ROUNDING * np.abs(u) @ (abs(form.P) @ np.abs(u))  # What cancels in uᵀPu is not known.
+    relative_gap = float(ratio(abs(gap) + blur, scale))
+    slackness = _slackness(form, point, np.where(witness.searched, 0, z), size, scale)
+    conditions = (
+        _stationarity(places, point, replace(witness, z=z), dual, size, scale),
+        _feasibility(places, point, before),
+        places.worst_row(DUAL_FEASIBILITY, "α ≥ 0, or in the dual cone", dual_distance),
+        places.worst_row(COMPLEMENTARY_SLACKNESS, "αᵢcᵢ(x) = 0", slackness),
+        Condition(GAP, "f(x) = θ(α, β)", relative_gap, places.tol),
+    )
+    objectives = form.sign * float(point.objective), form.sign * dual
+    return KKTReport(conditions, *objectives, gap, relative_gap, scale)
+
+
+def _finite(*values: Array | float) -> bool:
+    return all(np.isfinite(value).all() for value in values)
+
+
+def _into_dual_cones(form: StandardForm, z: Array, size: Sizes) -> tuple[Array, Array]:
+    """Return each row's distance from the dual cone, and z moved into it."""
+    distance, moved = np.zeros(len(z)), z.copy()
+    for cone in form.batches:
+        distance[cone.rows[:, 0]], moved[cone.rows] = cone.dual_nearest(
+            z[cone.rows], size.z[cone.rows]
+        )
+    return distance, moved
+
+
+def _stationarity(
+    places: Places, point: Point, witness: Witness, dual: float, size: Sizes, scale: float
+) -> Condition:
+    """Measure an ε-subgradient of L, entry by entry, and also its ε against the objective."""
+    form, w, z, statement = places.form, witness.w, witness.z, "0 ∈ ∂ₓL"
+    if witness.failure:
+        note = f"no subgradient found ({witness.failure})"
+        return Condition(STATIONARITY, statement, np.inf, places.tol, note=note)
+    slope = gradient(form, w, z)
+    entries = places.worst_column(STATIONARITY, statement, ratio(slope, size.gradient))
+    if not witness.searched.any():
+        return entries
+    lagrangian = point.objective - z[~form.hidden] @ point.s[~form.hidden]
+    tangent = dual + slope @ point.u
+    epsilon = float(ratio(lagrangian - tangent, scale))
+    if epsilon <= entries.residual:
+        return entries
+    return Condition(STATIONARITY, statement, epsilon, places.tol, note="over all variables")
+
+
+def _feasibility(places: Places, point: Point, size: Sizes) -> Condition:
+    """Return the worst breach of a constraint, a variable's attribute or an atom's domain."""
+    form, names = places.form, (PRIMAL_FEASIBILITY, "c(x) ≤ 0, h(x) = 0")
+    distance = np.zeros(len(form.b))
+    for cone in form.batches:
+        found = cone.nearest(point.s[cone.rows], size.s[cone.rows])[0]
+        distance[cone.rows[:, 0]] = np.where(point.evaluated[cone.rows].all(axis=1), found, 0)
+    candidates = [places.worst_row(*names, distance), places.worst_entry(*names, point.misfit)]
+    for atom, violation in point.outside:
+        residual = float(ratio(violation, places.largest_in(atom, size.u)))
+        note = f"the domain of {type(atom).__name__}"
+        candidates.append(Condition(*names, residual, places.tol, note=note))
+    return max(candidates, key=lambda condition: condition.residual)
+
+
+def _slackness(form: StandardForm, point: Point, z: Array, size: Sizes, scale: float) -> Array:
+    """Return zᵀs for each cone, against its own size or the objective's, whichever is less."""
+    residual = np.zeros(len(z))
+    for cone in form.batches:
+        if not isinstance(cone, Origin):
+            own = np.sum((size.z * size.s)[cone.rows], axis=1)
+            product = np.sum((z * point.s)[cone.rows], axis=1)
+            residual[cone.rows[:, 0]] = ratio(product, np.clip(own, LEAST_SHARE * scale, scale))
+    return residual

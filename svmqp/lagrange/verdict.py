@@ -1,0 +1,153 @@
+"""What `check_dual` found, and what that suggests about the dual."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from svmqp.display import Block, Displayable, Heading, Table, number, vector
+from svmqp.lagrange.arrays import dense
+from svmqp.lagrange.instances import Instance
+
+# Rows of a counterexample, and undecided instances, that are printed.
+MOST_LISTED = 12
+# Two values count as opposite if their sum is this small against either. It only words a hint.
+OPPOSITE_TOLERANCE = 1e-4
+
+Outcome = Literal["agrees", "uninformative", "undecided", "differs", "not convex"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The comparison on one instance.
+
+    Attributes
+    ----------
+    instance
+        The data. It unpacks to X, y, C.
+    outcome
+        "uninformative" means that the values are consistent, but both 0 or both infinite.
+    primal, dual
+        The optimal values, NaN where unknown. A negated dual's value has been negated back.
+    sign
+        1 if the primal minimises, −1 if it maximises.
+    negated
+        Whether the dual has the primal's sense, as a dual written as a minimisation does.
+    reason
+        Why the trial is undecided, or why the dual is not convex.
+    """
+
+    instance: Instance
+    outcome: Outcome
+    primal: float = np.nan
+    dual: float = np.nan
+    sign: int = 1
+    negated: bool = False
+    reason: str = ""
+
+    @property
+    def overshoots(self) -> bool:
+        """Whether the dual's value is on the side that weak duality forbids."""
+        return self.sign * self.dual > self.sign * self.primal
+
+    @property
+    def hint(self) -> str:
+        """Say what kind of mistake a difference like this one suggests."""
+        if self.outcome != "differs":
+            return self.reason
+        beyond, short = ("above", "below") if self.sign == 1 else ("below", "above")
+        if abs(self.primal + self.dual) < OPPOSITE_TOLERANCE * abs(self.primal):
+            return "The values differ only in sign: check the objective's sign against its sense."
+        if self.overshoots:
+            return (
+                f"The dual is {beyond} the primal, which weak duality forbids: look for a missing "
+                "or loosened constraint, or a wrong factor or sign in the objective."
+            )
+        return (
+            f"The dual is {short} the primal: look for a stray or tightened constraint, or a wrong "
+            "factor or sign in the objective. A right dual does this only if Slater's condition "
+            "fails."
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class DualCheck(Displayable):
+    """The result of `check_dual`.
+
+    Attributes
+    ----------
+    trials
+        Every instance that was tried, in order. Trying stops at the first difference.
+    counterexample
+        The simplest instance found on which the dual is wrong, with both values, or None.
+
+    Examples
+    --------
+    >>> DualCheck(trials=(), counterexample=None).ok
+    False
+    """
+
+    trials: tuple[Trial, ...]
+    counterexample: Trial | None
+
+    @property
+    def agreed(self) -> int:
+        """The number of instances on which both have the same finite value other than 0."""
+        return sum(trial.outcome == "agrees" for trial in self.trials)
+
+    @property
+    def undecided(self) -> tuple[Trial, ...]:
+        """The instances on which no solver gave an answer that could be confirmed."""
+        return tuple(trial for trial in self.trials if trial.outcome == "undecided")
+
+    @property
+    def ok(self) -> bool:
+        """Whether the dual agreed on some instance, differed on none and left none undecided."""
+        return self.counterexample is None and self.agreed > 0 and not self.undecided
+
+    def blocks(self) -> list[Block]:
+        """Return the verdict, with the counterexample or the instances left undecided."""
+        blocks = (
+            self._summary() if self.counterexample is None else _refutation(self.counterexample)
+        )
+        if any(trial.negated for trial in self.trials):
+            sense = "minimisation" if self.trials[-1].sign == 1 else "maximisation"
+            blocks.append(f"The dual is written as a {sense}, so its value was negated.")
+        return blocks
+
+    def _summary(self) -> list[Block]:
+        agrees = f"agrees on {self.agreed} instance{'' if self.agreed == 1 else 's'}"
+        blocks: list[Block] = [Heading(f"The dual {agrees}.")]
+        if self.ok:
+            blocks.append("That is evidence, not a proof.")
+        else:
+            blocks = [Heading(f"Undecided: the dual {agrees}, and no difference was confirmed.")]
+        if idle := len(self.trials) - self.agreed - len(self.undecided):
+            blocks.append(f"On {idle} more, both values are 0 or infinite, which shows little.")
+        if self.undecided:
+            rows = [(str(trial.instance), trial.reason) for trial in self.undecided[:MOST_LISTED]]
+            blocks.append(f"{len(self.undecided)} could not be decided. Try another solver or tol.")
+            blocks.append(Table(("instance", "reason"), rows))
+        return blocks
+
+
+def _refutation(trial: Trial) -> list[Block]:
+    if trial.outcome == "not convex":
+        return [Heading("This is no dual: a Lagrange dual is always a convex problem."), trial.hint]
+    X, y, _ = trial.instance
+    blocks: list[Block] = [
+        Heading("The dual does not match the primal."),
+        f"Counterexample, shrunk from the case {trial.instance}:",
+    ]
+    if np.ndim(X) == 2 and np.shape(y) == X.shape[:1]:
+        shown = zip(dense(X[:MOST_LISTED]), y, strict=False)
+        blocks.append(Table(("x", "y"), [(vector(row), str(label)) for row, label in shown]))
+    worst = trial.sign * np.inf
+    values = f"Primal {_value(trial.primal, worst)}, dual {_value(trial.dual, -worst)}."
+    return [*blocks, values, trial.hint]
+
+
+def _value(value: float, infeasible: float) -> str:
+    if np.isfinite(value):
+        return number(value, 9)
+    return f"{value} ({'infeasible' if value == infeasible else 'unbounded'})"
