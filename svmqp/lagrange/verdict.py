@@ -133,7 +133,7 @@ class DualCheck(Displayable):
 
 def _refutation(trial: Trial) -> list[Block]:
     if trial.outcome == "not convex":
-        return [Heading("This is no dual: a Lagrange dual is always a convex problem."), trial.hint]
+        return [Heading("The dual is not convex as written; a Lagrange dual is."), trial.hint]
     X, y, _ = trial.instance
     blocks: list[Block] = [
         Heading("The dual does not match the primal."),
