@@ -20,15 +20,12 @@ from svmqp.lagrange.arrays import Array, ratio
 from svmqp.lagrange.cones import Origin
 from svmqp.lagrange.places import Places
 from svmqp.lagrange.point import Point, read_point
-from svmqp.lagrange.sizes import Ruler, Sizes
+from svmqp.lagrange.sizes import Ruler, Sizes, product_size
 from svmqp.lagrange.standard import StandardForm, quietly, standard_form
-from svmqp.lagrange.witness import Witness, find_witness, gradient
+from svmqp.lagrange.witness import Witness, find_witness
 
 # Relative to the size of each equation's terms. Interior-point solvers stop near 1e-8.
 DEFAULT_TOLERANCE = 1e-6
-# A constraint's own size counts as at least this share of the objective's. An interior-point solver
-# spreads its gap evenly over the constraints, however small some of them are.
-LEAST_SHARE = 1e-4
 # What a sum can lose to rounding, relative to its terms.
 ROUNDING = 4 * float(np.finfo(float).eps)
 GAP = "duality gap"
@@ -140,16 +137,16 @@ def _report(point: Point, places: Places) -> KKTReport:
     form, u, ruler = places.form, point.u, Ruler(places.form, point)
     before, scale = ruler.sizes, max(ruler.scale, ROUNDING * abs(form.r) / places.tol)
     dual_distance, z = _into_dual_cones(form, point.z, before)
-    witness = Witness(z, u, form.hidden, "a value is not finite")
+    witness = Witness(z, u, point.s, failure="a value is not finite")
     if _finite(scale, point.s, z, u):
-        witness = find_witness(form, point, z, before, scale)
+        witness = find_witness(form, point, z, before, scale, places.tol)
     size = ruler.sizes_at(witness.w, witness.z) if form.hidden.any() else before
     z = _into_dual_cones(form, witness.z, size)[1]
     dual = float(form.r - witness.w @ (form.P @ witness.w) / 2 - form.b @ z)
     gap = float(point.objective - dual)
     blur = ROUNDING * np.abs(u) @ (abs(form.P) @ np.abs(u))  # What cancels in uᵀPu is not known.
     relative_gap = float(ratio(abs(gap) + blur, scale))
-    slackness = _slackness(form, point, np.where(witness.searched, 0, z), size, scale)
+    slackness = _slackness(form, np.where(form.hidden, witness.s, point.s), z, size, scale)
     conditions = (
         _stationarity(places, point, replace(witness, z=z), dual, size, scale),
         _feasibility(places, point, before),
@@ -183,9 +180,9 @@ def _stationarity(
     if witness.failure:
         note = f"no subgradient found ({witness.failure})"
         return Condition(STATIONARITY, statement, np.inf, places.tol, note=note)
-    slope = gradient(form, w, z)
+    slope = form.gradient(w, z)
     entries = places.worst_column(STATIONARITY, statement, ratio(slope, size.gradient))
-    if not witness.searched.any():
+    if not witness.searched:
         return entries
     lagrangian = point.objective - z[~form.hidden] @ point.s[~form.hidden]
     tangent = dual + slope @ point.u
@@ -210,12 +207,12 @@ def _feasibility(places: Places, point: Point, size: Sizes) -> Condition:
     return max(candidates, key=lambda condition: condition.residual)
 
 
-def _slackness(form: StandardForm, point: Point, z: Array, size: Sizes, scale: float) -> Array:
+def _slackness(form: StandardForm, s: Array, z: Array, size: Sizes, scale: float) -> Array:
     """Return zᵀs for each cone, against its own size or the objective's, whichever is less."""
     residual = np.zeros(len(z))
     for cone in form.batches:
         if not isinstance(cone, Origin):
             own = np.sum((size.z * size.s)[cone.rows], axis=1)
-            product = np.sum((z * point.s)[cone.rows], axis=1)
-            residual[cone.rows[:, 0]] = ratio(product, np.clip(own, LEAST_SHARE * scale, scale))
+            product = np.sum((z * s)[cone.rows], axis=1)
+            residual[cone.rows[:, 0]] = ratio(product, product_size(own, scale))
     return residual

@@ -28,7 +28,7 @@ class Places:
         if block.position is None:
             columns = self.form.A[block.rows].indices
             owner = self._owner_of_column(columns[0])[0] if columns.size else "a constant"
-            note = f"an attribute or a domain of {owner}"
+            note = f"an attribute or an atom of {owner}"
         else:
             note = describe(self.problem.constraints[block.position], block.position)
         line = int(np.flatnonzero(block.cone.rows[:, 0] == row)[0])
@@ -37,11 +37,9 @@ class Places:
 
     def worst_column(self, name: str, statement: str, residuals: Array) -> Condition:
         """Name the variable, given one residual for each column."""
-        if not residuals.any():
-            return Condition(name, statement, 0.0, self.tol)
         column = int(np.argmax(residuals))
-        owner, place = self._owner_of_column(column)
-        return Condition(name, statement, float(residuals[column]), self.tol, place, owner)
+        owner, place = self._owner_of_column(column) if residuals.any() else ("", None)
+        return Condition(name, statement, float(residuals.max()), self.tol, place, owner)
 
     def worst_entry(self, name: str, statement: str, residuals: Array) -> Condition:
         """Name the variable, given one residual for each entry of the user's variables."""

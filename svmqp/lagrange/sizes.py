@@ -34,6 +34,9 @@ ROUNDED_AGAINST_VARIABLES = 1e-9
 # An entry that costs less than this share of the dearest in its variable is not taken as the
 # cheapest: an optimum of 0 is found to an accuracy set by the dear ones.
 LEAST_COST = 1e-3
+# A constraint's own size counts as at least this share of the objective's. An interior-point solver
+# spreads its gap evenly over the constraints, however small some of them are.
+LEAST_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -130,6 +133,11 @@ class Ruler:
                 break
             equations[fresh] = np.maximum(terms, least)[fresh]
         return resolution
+
+
+def product_size(own: Array, scale: float) -> Array:
+    """Return the size of a constraint's zᵀs: its own, but never more than the objective's."""
+    return np.clip(own, LEAST_SHARE * scale, scale)
 
 
 def _anchored(form: StandardForm, u: Array) -> Array:

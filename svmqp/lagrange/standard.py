@@ -121,6 +121,10 @@ class StandardForm:
         """Marks the columns that belong to the user's variables."""
         return np.bincount(self.E.indices, minlength=len(self.q)) > 0
 
+    def gradient(self, w: Array, z: Array) -> Array:
+        """Return ∂L/∂u = Pw + q − Aᵀz."""
+        return np.asarray(self.P @ w + self.q - self.A.T @ z)
+
     def variable_values(self, u: Array) -> dict[cp.Variable, Array]:
         """Return the value that `u` gives each of the user's variables."""
         entries = np.split(self.E @ u, np.cumsum(self.entry_counts))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from svmqp.errors import InputError
-from svmqp.lagrange import check_kkt, witness
+from svmqp.lagrange import check_kkt, search
 from svmqp.solvers.backend import run_cvxpy
 from tests.lagrange.planted import planted
 from tests.lagrange.variants import hinge
@@ -130,6 +130,13 @@ def test_a_tiny_gap_at_huge_c_does_not_pass_the_wrong_w():
         assert report.ok == right
 
 
+@pytest.mark.parametrize(("first", "right"), [(5, False), (1.5, False), (0.9, False), (1, True)])
+def test_a_huge_hinge_term_does_not_pass_the_wrong_w(first, right):
+    w, signed_rows = cp.Variable(2), np.array([[0, 1], [0, -1], [1, 0], [1, 0]])
+    objective = cp.sum_squares(w) / 2 + 1e9 * cp.sum(cp.pos(1 - signed_rows @ w))
+    assert check_kkt(at(objective, [], w, [first, 0])).ok == right
+
+
 def test_a_right_hand_side_that_is_only_rounding_sets_no_scale():
     x = cp.Variable(2)
     constraints = [x[0] >= 0.1 + 0.2 - 0.3, cp.sum(x) >= 1]
@@ -189,7 +196,7 @@ def test_a_failed_search_fails_the_check_and_a_qp_needs_none(monkeypatch):
     def stopped(problem, solver, **_):
         return run_cvxpy(problem, solver, options={"max_iter": 1})
 
-    monkeypatch.setattr(witness, "run_cvxpy", stopped)
+    monkeypatch.setattr(search, "run_cvxpy", stopped)
     assert not check_kkt(solved(ZOO["norm1"]())).ok
     assert check_kkt(solved(ZOO["bounds"]())).ok
 
