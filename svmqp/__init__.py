@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from svmqp.builders.primal import build_primal as build_primal
     from svmqp.core.problem import SVMProblem as SVMProblem
     from svmqp.io.reading import load as load
+    from svmqp.lagrange import check_dual as check_dual
+    from svmqp.lagrange import dualize as dualize
     from svmqp.solvers.protocol import Claim as Claim
     from svmqp.solvers.registry import available_solvers as available_solvers
     from svmqp.solvers.registry import register_solver as register_solver
@@ -29,8 +31,10 @@ _HOMES = {
     "available_solvers": "solvers.registry",
     "build_dual": "builders.dual",
     "build_primal": "builders.primal",
+    "check_dual": "lagrange",
     "check_kkt": "workflow.checking",
     "compare_solvers": "workflow.comparison",
+    "dualize": "lagrange",
     "load": "io.reading",
     "register_solver": "solvers.registry",
     "separability": "workflow.separation",
