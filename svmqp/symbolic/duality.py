@@ -1,0 +1,231 @@
+"""The questions that a `Program` answers, each as a function of its statement."""
+
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+
+import sympy as sp
+
+from svmqp.symbolic.bounded import is_compact
+from svmqp.symbolic.convexity import convexity, proved_convex
+from svmqp.symbolic.errors import NoClosedFormError
+from svmqp.symbolic.exact import compare, tidy
+from svmqp.symbolic.facts import (
+    NEGATIVE,
+    NONNEGATIVE,
+    NONPOSITIVE,
+    POSITIVE,
+    ZERO,
+    Fact,
+    Facts,
+    Point,
+    is_affine,
+    natural_domain,
+    signs,
+)
+from svmqp.symbolic.infimum import infimum
+from svmqp.symbolic.kkt import kkt_branches
+from svmqp.symbolic.line import holds
+from svmqp.symbolic.linear import essential, implies, impossible
+from svmqp.symbolic.minimum import (
+    Minimum,
+    by_any,
+    is_saddle,
+    kkt_point,
+    least,
+    minimum,
+    reached,
+    roots_in,
+)
+from svmqp.symbolic.pieces import Piece
+from svmqp.symbolic.readable import neat, readable
+from svmqp.symbolic.search import first, member, trial_points, witness
+from svmqp.symbolic.statement import Constraint, Statement, with_abs
+from svmqp.symbolic.systems import Branch
+
+# Points sampled to show that the dual function falls in every direction.
+MOST_SAMPLES = 30
+
+
+@lru_cache(maxsize=8)
+def dual_function(statement: Statement) -> list[Piece]:
+    """Return the infimum of L over the domain, on the multipliers with α ≥ 0."""
+    known = (*statement.given, *statement.dual_feasible())
+    found = []
+    for piece in infimum(statement.lagrangian(), statement.variables, statement.domain, known):
+        whole = Piece((*statement.dual_feasible(), *piece.facts), piece.value)
+        found.append(readable(whole, statement.given))
+    return sorted(found, key=lambda piece: sum(fact.allowed == ZERO for fact in piece.facts))
+
+
+def kkt_points(statement: Statement) -> list[tuple[Point, sp.Expr, Facts]]:
+    """Return every KKT point with f there, and the facts that a family's free symbols satisfy."""
+    for base in roots_in(statement):
+        apex = (*statement.given, *statement.feasible(), Fact(base, ZERO))
+        if signs(sp.expand(with_abs(base))) <= NONNEGATIVE and witness(apex) is not None:
+            raise NoClosedFormError("a root has no derivative at a feasible point")
+    symbols, found = (*statement.variables, *statement.multipliers()), []
+    for branch in kkt_branches(statement):
+        if member(branch) is not None:
+            values = {x: neat(branch.value(x)) for x in symbols}
+            # For a single point, any facts left are about slopes at kinks, and have just been met.
+            single = (
+                all(value.is_number for value in values.values()) and not statement.parameters()
+            )
+            facts = () if single else essential(branch.facts, statement.given)
+            found.append((values, neat(branch.value(statement.objective)), facts))
+    return [point for k, point in enumerate(found) if point not in found[:k]]
+
+
+def slater(statement: Statement) -> tuple[bool | None, Point | None]:
+    """Return whether the problem is convex (None if that is moot), and a Slater point or None."""
+    if statement.parameters():
+        raise NoClosedFormError("the answer may depend on the parameters; give them values")
+    try:
+        point = _slater_point(statement)
+    except NoClosedFormError:
+        if convexity(statement):
+            raise
+        return False, None
+    return (None, None) if point is None else (convexity(statement), point)
+
+
+@lru_cache(maxsize=8)
+def primal_optimum(statement: Statement) -> Minimum:
+    """Return p*."""
+    return by_any((_for_all_parameters if statement.parameters() else minimum,), statement)
+
+
+@lru_cache(maxsize=8)
+def dual_optimum(statement: Statement) -> Minimum:
+    """Return d*, with multipliers that attain it."""
+    if statement.parameters():
+        return primal_optimum(statement)
+    return by_any((_if_convex, _at_saddle, _at_peak, _piece_by_piece, _by_slater), statement)
+
+
+def gap(statement: Statement) -> sp.Expr:
+    """Return p* − d*."""
+    primal, dual = primal_optimum(statement).value, dual_optimum(statement).value
+    return tidy(primal - dual) if compare(primal, dual) else sp.S.Zero
+
+
+def _for_all_parameters(statement: Statement) -> Minimum:
+    """A convex problem with one KKT formula that is valid whatever the parameters are."""
+
+    def valid(branch: Branch) -> Branch | None:
+        always = all(implies(statement.given, fact) for fact in branch.facts)
+        return branch if always and not branch.free else None
+
+    branch = first(kkt_branches(statement), valid) if proved_convex(statement) else None
+    if branch is None:
+        raise NoClosedFormError("the answer may depend on the parameters; give them values")
+    return reached(branch.value(statement.objective), branch.values)
+
+
+def _slater_point(statement: Statement) -> Point | None:
+    """Prefer a point at which even the affine inequalities are strict."""
+    interior = tuple(Fact(fact.expr, fact.allowed - ZERO) for fact in statement.domain)
+    inequalities = [c for c in statement.constraints if not c.equality]
+    curved = [c for c in inequalities if not is_affine(c.expr)]
+    inner = replace(statement, domain=interior)
+    try:
+        point = _strictly_feasible(inner, inequalities)
+    except NoClosedFormError:
+        point = None
+    point = point or _strictly_feasible(inner, curved)
+    if point is None and impossible(interior):
+        raise NoClosedFormError("the domain has no interior")
+    return point
+
+
+def _strictly_feasible(statement: Statement, strict: list[Constraint]) -> Point | None:
+    facts = (*statement.feasible(), *(Fact(c.fact().expr, NEGATIVE) for c in strict))
+    try:
+        return witness(facts, statement.variables)
+    except NoClosedFormError:
+        # Minimise the largest violation t, which is negative exactly if such a point exists.
+        t = sp.Dummy(real=True)
+        eased = [replace(c, expr=c.expr - t) if c in strict else c for c in statement.constraints]
+        floor = Constraint(-1 - t, sp.Dummy(real=True))
+        best = minimum(Statement(t, (*statement.variables, t), (*eased, floor), statement.domain))
+        if compare(best.value, sp.S.Zero) >= 0:
+            return None
+        if best.point is None:
+            raise
+        return best.point
+
+
+def _if_convex(statement: Statement) -> Minimum | None:
+    """A KKT point closes the gap, and so does a compact set of optima."""
+    if not proved_convex(statement):
+        return None
+    if (point := kkt_point(statement)) is not None:
+        return reached(statement.objective.xreplace(point), point)
+    primal = primal_optimum(statement)
+    if primal.value in (sp.oo, -sp.oo):
+        return primal if primal.value == -sp.oo else None
+    level = Fact(with_abs(statement.objective) - primal.value, NONPOSITIVE)
+    if primal.attained and not roots_in(statement):
+        # Optimal multipliers would make that optimum a KKT point, and there is none.
+        compact = is_compact((*statement.feasible(), level), statement.variables)
+        return Minimum(primal.value) if compact else None
+    return None
+
+
+def _at_saddle(statement: Statement) -> Minimum | None:
+    def attempt(branch: Branch) -> Minimum | None:
+        point = member(branch)
+        if point is None or not is_saddle(statement, point):
+            return None
+        return reached(statement.objective.xreplace(point), point)
+
+    return first(kkt_branches(statement), attempt)
+
+
+def _negated(statement: Statement, piece: Piece) -> Statement:
+    facts = (*natural_domain(piece.value), *piece.facts)
+    return Statement.of(-piece.value, statement.multipliers(), facts)
+
+
+def _at_peak(statement: Statement) -> Minimum | None:
+    """The dual function is concave, so a KKT point of a piece is that piece's highest point."""
+    parts = [_negated(statement, piece) for piece in dual_function(statement)]
+    if len(statement.multipliers()) < 2 or any(map(roots_in, parts)):
+        return None
+    peaks = []
+    for part in parts:
+        if not all(is_affine(c.expr) for c in part.constraints):
+            return None
+        if (point := kkt_point(part)) is not None:
+            peaks.append(reached(part.objective.xreplace(point), point))
+    if not peaks or (len(peaks) < len(parts) and not _must_peak(statement)):
+        return None
+    best = least(peaks)
+    return replace(best, value=-best.value)
+
+
+def _must_peak(statement: Statement) -> bool:
+    """Return whether L falls along every ray of multipliers, at some point of the domain."""
+    penalty = statement.lagrangian() - statement.objective
+    points = list(trial_points(statement.variables, MOST_SAMPLES))
+    points += [
+        {x: value * scale for x, value in p.items()} for p in points[:5] for scale in (9, -9)
+    ]
+    level = [Fact(penalty.xreplace(p), NONNEGATIVE) for p in points if holds(statement.domain, p)]
+    cone = (*statement.dual_feasible(), *level)
+    rays = product(statement.multipliers(), (POSITIVE, NEGATIVE))
+    return all(impossible((*cone, Fact(multiplier, side))) for multiplier, side in rays)
+
+
+def _piece_by_piece(statement: Statement) -> Minimum:
+    best = least(minimum(_negated(statement, piece)) for piece in dual_function(statement))
+    return replace(best, value=-best.value)
+
+
+def _by_slater(statement: Statement) -> Minimum | None:
+    """Slater's theorem gives d* = p*, and says that it is attained but not where."""
+    if not proved_convex(statement) or _slater_point(statement) is None:
+        return None
+    value = primal_optimum(statement).value
+    return Minimum(value, attained=value != -sp.oo)

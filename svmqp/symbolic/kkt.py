@@ -1,0 +1,67 @@
+"""The KKT conditions as a system of cases, one for each active set."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from svmqp.symbolic.facts import (
+    NEGATIVE,
+    NONNEGATIVE,
+    POSITIVE,
+    ZERO,
+    Fact,
+    natural_domain,
+    substituted,
+)
+from svmqp.symbolic.rules import Case
+from svmqp.symbolic.statement import Constraint, Statement, with_abs
+from svmqp.symbolic.systems import Branch, Choice, branches
+
+
+def kkt_branches(statement: Statement, *extra: Fact) -> Iterator[Branch]:
+    """Yield branches that cover the KKT points at which `extra` holds.
+
+    At a kink of |u| the slope may be anything in [−1, 1]. A closed edge of the domain gets a
+    multiplier of its own, so that x minimises L over the domain to first order.
+    """
+    edges = Statement.of(statement.objective, statement.variables, statement.domain)
+    whole = replace(edges, constraints=(*statement.constraints, *edges.constraints))
+    lagrangian = with_abs(whole.lagrangian())
+    slopes = {kink: sp.Dummy(real=True) for kink in sp.ordered(lagrangian.atoms(sp.Abs))}
+    gradient = [_derivative(lagrangian, x, slopes) for x in whole.variables]
+    facts = (*natural_domain(*gradient), *statement.given, *whole.feasible(), *extra)
+    facts += (*whole.dual_feasible(), *(Fact(slope, ZERO) for slope in gradient))
+    # Each |u| is an unknown of its own, which the cases below tie to u.
+    sizes = {kink: sp.Dummy(real=True) for kink in slopes}
+    choices = [_kink(kink.args[0], sizes[kink], slopes[kink]) for kink in slopes]
+    choices += [slackness(c) for c in whole.constraints if not c.equality]
+    choices = [[Case(substituted(case.facts, sizes)) for case in choice] for choice in choices]
+    unknowns = (*sizes.values(), *slopes.values(), *whole.multipliers()[::-1], *whole.variables)
+    return branches(substituted(facts, sizes), unknowns, choices)
+
+
+def slackness(constraint: Constraint) -> Choice:
+    """Return the two ways to have α·c = 0: α = 0, or else α > 0 and c = 0."""
+    active = Fact(constraint.multiplier, POSITIVE), Fact(with_abs(constraint.expr), ZERO)
+    return [Case((Fact(constraint.multiplier, ZERO),)), Case(active)]
+
+
+def _kink(inner: sp.Expr, size: sp.Symbol, slope: sp.Symbol) -> Choice:
+    sides = [
+        Case((Fact(inner, allowed), Fact(size - side * inner, ZERO), Fact(slope - side, ZERO)))
+        for side, allowed in ((1, POSITIVE), (-1, NEGATIVE))
+    ]
+    limits = Fact(1 - slope, NONNEGATIVE), Fact(1 + slope, NONNEGATIVE)
+    return [Case((Fact(inner, ZERO), Fact(size, ZERO), *limits)), *sides]
+
+
+def _derivative(expr: sp.Expr, x: sp.Symbol, slopes: dict[sp.Expr, sp.Symbol]) -> sp.Expr:
+    """Apply the chain rule, with `slopes[|u|]` as the derivative of |u| in u."""
+    names = {kink: sp.Dummy(real=True) for kink in slopes}
+    smooth = expr.xreplace(names)
+    total = smooth.diff(x)
+    for kink, name in names.items():
+        if smooth.has(name):
+            total += smooth.diff(name) * slopes[kink] * _derivative(kink.args[0], x, slopes)
+    return total.xreplace({name: kink for kink, name in names.items()})

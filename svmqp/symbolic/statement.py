@@ -1,0 +1,87 @@
+"""A problem in standard form, and its Lagrangian."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+
+from svmqp.symbolic.facts import NONNEGATIVE, NONPOSITIVE, ZERO, Fact, Facts
+from svmqp.symbolic.sums import total
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """`expr` ≤ 0, or `expr` = 0 for an equality, with its multiplier."""
+
+    expr: sp.Expr
+    multiplier: sp.Expr
+    equality: bool = False
+
+    def fact(self) -> Fact:
+        """Return what the constraint demands."""
+        return Fact(with_abs(self.expr), ZERO if self.equality else NONPOSITIVE)
+
+    def term(self) -> sp.Expr:
+        """Return the constraint's term in the Lagrangian, summed over i for a family."""
+        return total(self.multiplier * self.expr)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Minimise `objective` over the `variables` in `domain`, subject to `constraints`.
+
+    Any other symbol is a parameter, of which `given` is known.
+    """
+
+    objective: sp.Expr
+    variables: tuple[sp.Symbol, ...]
+    constraints: tuple[Constraint, ...] = ()
+    domain: Facts = ()
+    given: Facts = ()
+
+    @classmethod
+    def of(cls, objective: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> "Statement":
+        """Return the problem whose constraints are the closed `facts`, and domain the rest."""
+        constraints = tuple(
+            Constraint(
+                -f.expr if 1 in f.allowed else f.expr, sp.Dummy(real=True), f.allowed == ZERO
+            )
+            for f in facts
+            if 0 in f.allowed
+        )
+        strict = tuple(fact for fact in facts if 0 not in fact.allowed)
+        return cls(objective, tuple(variables), constraints, strict)
+
+    def multipliers(self) -> tuple[sp.Symbol, ...]:
+        """Return the multipliers, in the constraints' order."""
+        return tuple(constraint.multiplier for constraint in self.constraints)
+
+    def parameters(self) -> set[sp.Symbol]:
+        """Return the symbols that are neither variables nor multipliers."""
+        everything = sp.Tuple(self.objective, *(fact.expr for fact in self.feasible()))
+        return set(everything.free_symbols) - set(self.variables)
+
+    def lagrangian(self) -> sp.Expr:
+        """Return L = f + Σ αᵢcᵢ + Σ βⱼhⱼ."""
+        return self.objective + sp.Add(*(constraint.term() for constraint in self.constraints))
+
+    def feasible(self) -> Facts:
+        """Return the facts that make a point feasible."""
+        return (*self.domain, *(constraint.fact() for constraint in self.constraints))
+
+    def dual_feasible(self) -> Facts:
+        """Return αᵢ ≥ 0 for each inequality."""
+        return tuple(Fact(c.multiplier, NONNEGATIVE) for c in self.constraints if not c.equality)
+
+
+def with_abs(expr: sp.Expr) -> sp.Expr:
+    """Write each maximum and minimum with |·|, which leaves one kind of kink to handle."""
+
+    def folded(side: int, parts: Iterable[sp.Expr]) -> sp.Expr:
+        result, *others = parts
+        for other in others:
+            result = (result + other + side * sp.Abs(result - other)) / 2
+        return result
+
+    expr = expr.replace(sp.Max, lambda *parts: folded(1, parts))
+    return expr.replace(sp.Min, lambda *parts: folded(-1, parts))
