@@ -16,13 +16,14 @@ from svmqp.symbolic.facts import (
     ZERO,
     Fact,
     Facts,
+    interior,
     is_affine,
     signs,
     simplified,
     substituted,
 )
 from svmqp.symbolic.line import holds
-from svmqp.symbolic.linear import implies
+from svmqp.symbolic.linear import implies, impossible
 from svmqp.symbolic.search import first, trial_points, witness
 from svmqp.symbolic.statement import Statement, with_abs
 
@@ -67,7 +68,15 @@ def is_convex(expr: sp.Expr, variables: Variables, known: Facts) -> bool:
     if expr.has(sp.Abs, sp.Max, sp.Min) or _has_cusp(expr, known):
         return False
     hessian = sp.hessian(expr, [x for x in variables if expr.has(x)])
-    return is_semidefinite(hessian, known)
+    return is_semidefinite(hessian, known) or _is_semidefinite_inside(hessian, known)
+
+
+def _is_semidefinite_inside(hessian: sp.Matrix, known: Facts) -> bool:
+    """A continuous function that is convex inside a convex set is convex up to its edges."""
+    inside = interior(known)
+    if inside == known or not all(is_affine(fact.expr) for fact in known):
+        return False
+    return not impossible(inside) and is_semidefinite(hessian, inside)
 
 
 def is_semidefinite(matrix: sp.Matrix, known: Facts) -> bool:
@@ -178,6 +187,5 @@ def _refuted(expr: sp.Expr, statement: Statement) -> bool:
         return False
     hessian, indices = sp.hessian(expr, variables), range(len(variables))
     subsets = (list(rows) for size in indices for rows in combinations(indices, size + 1))
-    interior = tuple(Fact(fact.expr, fact.allowed - ZERO) for fact in domain)
     minors = (Fact(hessian.extract(rows, rows).det(), NEGATIVE) for rows in subsets)
-    return first(minors, lambda minor: witness((*interior, minor), variables)) is not None
+    return first(minors, lambda minor: witness((*interior(domain), minor), variables)) is not None

@@ -19,8 +19,8 @@ from svmqp.symbolic.facts import (
     Fact,
     Facts,
     Point,
+    interior,
     is_affine,
-    natural_domain,
     signs,
 )
 from svmqp.symbolic.infimum import infimum
@@ -125,16 +125,15 @@ def _for_all_parameters(statement: Statement) -> Minimum:
 
 def _slater_point(statement: Statement) -> Point | None:
     """Prefer a point at which even the affine inequalities are strict."""
-    interior = tuple(Fact(fact.expr, fact.allowed - ZERO) for fact in statement.domain)
     inequalities = [c for c in statement.constraints if not c.equality]
     curved = [c for c in inequalities if not is_affine(c.expr)]
-    inner = replace(statement, domain=interior)
+    inner = replace(statement, domain=interior(statement.domain))
     try:
         point = _strictly_feasible(inner, inequalities)
     except NoClosedFormError:
         point = None
     point = point or _strictly_feasible(inner, curved)
-    if point is None and impossible(interior):
+    if point is None and impossible(inner.domain):
         raise NoClosedFormError("the domain has no interior")
     return point
 
@@ -184,8 +183,7 @@ def _at_saddle(statement: Statement) -> Minimum | None:
 
 
 def _negated(statement: Statement, piece: Piece) -> Statement:
-    facts = (*natural_domain(piece.value), *piece.facts)
-    return Statement.of(-piece.value, statement.multipliers(), facts)
+    return Statement.of(-piece.value, statement.multipliers(), piece.facts)
 
 
 def _at_peak(statement: Statement) -> Minimum | None:

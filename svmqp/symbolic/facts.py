@@ -65,6 +65,11 @@ def substituted(facts: Iterable[Fact], values: Mapping[sp.Expr, sp.Expr]) -> Fac
     return tuple(fact.at(values) for fact in facts)
 
 
+def interior(facts: Iterable[Fact]) -> Facts:
+    """Return `facts` with every inequality made strict."""
+    return tuple(Fact(fact.expr, fact.allowed - ZERO) for fact in facts)
+
+
 def natural_domain(*expressions: sp.Expr) -> Facts:
     """Return the facts under which every logarithm, root and quotient is real."""
     found = []

@@ -25,8 +25,10 @@ def kkt_branches(statement: Statement, *extra: Fact) -> Iterator[Branch]:
     At a kink of |u| the slope may be anything in [−1, 1]. A closed edge of the domain gets a
     multiplier of its own, so that x minimises L over the domain to first order.
     """
-    edges = Statement.of(statement.objective, statement.variables, statement.domain)
-    whole = replace(edges, constraints=(*statement.constraints, *edges.constraints))
+    edges = Statement.of(sp.S.Zero, statement.variables, statement.domain)
+    whole = replace(
+        statement, constraints=(*statement.constraints, *edges.constraints), domain=edges.domain
+    )
     lagrangian = with_abs(whole.lagrangian())
     slopes = {kink: sp.Dummy(real=True) for kink in sp.ordered(lagrangian.atoms(sp.Abs))}
     gradient = [_derivative(lagrangian, x, slopes) for x in whole.variables]

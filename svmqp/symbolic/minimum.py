@@ -232,7 +232,7 @@ def _restrictions(statement: Statement) -> Iterator[Statement]:
     start, t = witness(facts, statement.variables), sp.Dummy(real=True)
     for direction in trial_points(statement.variables, MOST_DIRECTIONS) if start else ():
         path = {x: (start or {})[x] + t * step for x, step in direction.items()}
-        along = substituted((*natural_domain(objective), *facts), path)
+        along = substituted(facts, path)
         yield Statement.of(objective.xreplace(path), [t], along)
 
 

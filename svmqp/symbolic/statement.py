@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from svmqp.symbolic.facts import NONNEGATIVE, NONPOSITIVE, ZERO, Fact, Facts
+from svmqp.symbolic.facts import NONNEGATIVE, NONPOSITIVE, ZERO, Fact, Facts, natural_domain
 from svmqp.symbolic.sums import total
 
 
@@ -42,6 +42,8 @@ class Statement:
     @classmethod
     def of(cls, objective: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> "Statement":
         """Return the problem whose constraints are the closed `facts`, and domain the rest."""
+        implicit = natural_domain(objective, *(fact.expr for fact in facts))
+        facts = tuple(dict.fromkeys((*(f for f in implicit if f.expr.has(*variables)), *facts)))
         constraints = tuple(
             Constraint(
                 -f.expr if 1 in f.allowed else f.expr, sp.Dummy(real=True), f.allowed == ZERO

@@ -7,8 +7,10 @@ import pytest
 import sympy as sp
 
 from svmqp.builders.dual import build_dual
+from svmqp.builders.primal import build_primal
 from svmqp.core.problem import SVMProblem
 from svmqp.errors import InputError, NotCertifiedError, NotConvexError, TooLargeError
+from svmqp.lagrange import dualize
 from svmqp.symbolic import answer
 from svmqp.symbolic.derivation import derive
 from svmqp.symbolic.program import Program
@@ -70,11 +72,13 @@ def test_general_dual_is_the_textbook_one(loss):
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
 @pytest.mark.parametrize("loss", LOSSES)
-def test_derived_dual_agrees_with_build_dual(loss, kernel):
+def test_derived_dual_agrees_with_build_dual_and_dualize(loss, kernel):
     problem = random_problem(loss, kernel, sample_weight=[1, 2, 0.5, 1, 3, 1])
     found, built = derive(problem), build_dual(problem).problem
-    built.solve(solver="CLARABEL")
-    assert float(found.answer.objective) == pytest.approx(built.value, rel=1e-6)
+    for other in (built, dualize(build_primal(problem).problem).problem):
+        assert other.solve(solver="CLARABEL") == pytest.approx(
+            float(found.answer.objective), rel=1e-6
+        )
     (variable,) = built.variables()
     rng = np.random.default_rng(1)
     for scale in (0.1, 1, 4):

@@ -157,6 +157,7 @@ def test_parameters_are_kept_and_never_assumed():
 
 def test_slater_asks_strictness_only_of_curved_constraints():
     assert Program("x^2", "x <= 0, x >= 0").slater()
+    assert Program("-sqrt(x)*sqrt(y)", "x + 2*y <= 4").slater()
     assert Program("x", "(x - 10)^2 + (y - 20)^2 <= 0.01").slater()
     assert not Program("x", "(x - 10)^2 + (y - 20)^2 <= 0").slater()
 
