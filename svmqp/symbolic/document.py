@@ -123,7 +123,8 @@ class Document:
                 if isinstance(run, Prose):
                     blocks.append(run.render(_prose_words, lambda m: f"${as_latex(m)}$"))
                 else:
-                    blocks.append(display.format(" \\\\\n".join(map(_latex_formula, run))))
+                    rows = (_latex_formula(formula, _margin(run)) for formula in run)
+                    blocks.append(display.format(" \\\\\n".join(rows)))
         return "\n\n".join(blocks)
 
     def __repr__(self) -> str:
@@ -181,6 +182,10 @@ def _runs(step: Step) -> list[Prose | list[Formula]]:
     return runs
 
 
+def _margin(run: list[Formula]) -> int:
+    return max(len(formula.lead) + 2 if formula.lead else 0 for formula in run)
+
+
 def _text_step(step: Step) -> str:
     lines = [step.title]
     for run in _runs(step):
@@ -190,7 +195,7 @@ def _text_step(step: Step) -> str:
                 f"  {line}".replace("\0", " ") for line in textwrap.wrap(paragraph, TEXT_WIDTH)
             ]
             continue
-        margin = max(len(formula.lead) + 2 if formula.lead else 0 for formula in run)
+        margin = _margin(run)
         for formula in run:
             head, *rest = map(_text_line, formula.lines(TEXT_WIDTH - margin - 6))
             lines.append(f"    {formula.lead:{margin}}{head}")
@@ -210,8 +215,7 @@ def _text_line(parts: Sequence[Part]) -> str:
     return text.strip()
 
 
-def _latex_formula(formula: Formula) -> str:
-    margin = len(formula.lead)
+def _latex_formula(formula: Formula, margin: int) -> str:
     lines = (" ".join(map(_latex_part, line)) for line in formula.lines(PAGE_WIDTH - margin))
     lead = rf"\text{{{latex_words(formula.lead)}}}\quad " if formula.lead else ""
     return f"&{lead}&&" + " \\\\\n&&&\\qquad {} ".join(lines)
