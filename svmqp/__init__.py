@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from svmqp.solvers.protocol import Claim as Claim
     from svmqp.solvers.registry import available_solvers as available_solvers
     from svmqp.solvers.registry import register_solver as register_solver
+    from svmqp.symbolic.derivation import derive as derive
     from svmqp.workflow.checking import check_kkt as check_kkt
     from svmqp.workflow.comparison import compare_solvers as compare_solvers
     from svmqp.workflow.separation import separability as separability
@@ -34,6 +35,7 @@ _HOMES = {
     "check_dual": "lagrange",
     "check_kkt": "workflow.checking",
     "compare_solvers": "workflow.comparison",
+    "derive": "symbolic.derivation",
     "dualize": "lagrange",
     "load": "io.reading",
     "register_solver": "solvers.registry",

@@ -16,6 +16,7 @@ from svmqp.errors import NotCertifiedError, NotSeparableError, SVMQPError
 COMMANDS = {
     "verify": "solve the primal and the dual, and prove that they agree",
     "compare": "run every solver on both forms",
+    "derive": "derive the dual from the primal, step by step",
     "solvers": "list the solvers that are installed",
 }
 EXIT_CODES = "exit codes: 0 verified, 1 not verified, 2 bad input, 3 not separable"

@@ -1,0 +1,34 @@
+"""`svmqp derive`: print the steps from an SVM's primal to its dual."""
+
+import argparse
+
+from svmqp.cli.arguments import add_problem_options, problem_from
+from svmqp.cli.output import NOT_SEPARABLE
+from svmqp.symbolic.derivation import Derivation, derive
+
+FORMATS = {"text": Derivation.text, "latex": Derivation.latex, "markdown": Derivation.markdown}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    add_problem_options(parser)
+    parser.set_defaults(loss=None)
+    group = parser.add_argument_group("the derivation")
+    group.add_argument(
+        "--numbers",
+        action=argparse.BooleanOptionalAction,
+        help="work with the data, or the built-in example (default: for a small FILE)",
+    )
+    group.add_argument("--format", default="text", type=str.lower, choices=FORMATS)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Print the derivation, and return the exit code."""
+    if args.file is None and not args.numbers and args.C is None:
+        derivation = derive(loss=args.loss or "hard", kernel=args.kernel)
+    else:
+        args.loss = args.loss or "hinge"
+        numbers = bool(args.numbers) if args.file is None else args.numbers
+        derivation = derive(problem_from(args)[0], numbers=numbers)
+    print(FORMATS[args.format](derivation))
+    return 0 if derivation.ray is None else NOT_SEPARABLE
