@@ -10,6 +10,7 @@ from svmqp import errors as errors
 from svmqp.errors import SVMQPError as SVMQPError
 
 if TYPE_CHECKING:
+    from svmqp.auditing.diagnosis import diagnose as diagnose
     from svmqp.builders.dual import build_dual as build_dual
     from svmqp.builders.primal import build_primal as build_primal
     from svmqp.core.problem import SVMProblem as SVMProblem
@@ -36,6 +37,7 @@ _HOMES = {
     "check_kkt": "workflow.checking",
     "compare_solvers": "workflow.comparison",
     "derive": "symbolic.derivation",
+    "diagnose": "auditing.diagnosis",
     "dualize": "lagrange",
     "load": "io.reading",
     "register_solver": "solvers.registry",

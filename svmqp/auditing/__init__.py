@@ -1,0 +1,1 @@
+"""Judge answers that came from elsewhere: fitted models, model files and homework."""

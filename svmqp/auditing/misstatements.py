@@ -1,0 +1,165 @@
+"""Mistakes in the problem that was solved. Each is tested by solving the mistaken problem."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.auditing.candidate import Candidate, Optimum
+from svmqp.auditing.finding import Finding
+from svmqp.core.arithmetic import Vector
+from svmqp.core.problem import SVMProblem
+from svmqp.display import number
+from svmqp.errors import SVMQPError
+
+# The factors that a misplaced ½ puts on C, and then on w and α, with the place that it comes from.
+HALVES = (
+    (2, 0.5, 0.5, "The dual's quadratic term lacks its factor ½"),
+    (0.5, 1, 2, "The primal minimises ‖w‖² without its factor ½"),
+    (0.5, 2, 2, "The dual's quadratic term has its factor ½ twice"),
+    (1, 1, 2, "A factor ½ is lost from α"),
+    (1, 0.5, 0.5, "A factor ½ is lost from the dual's quadratic part"),
+    (1, 1, 0.5, "α has a factor ½ too many"),
+    (1, 2, 2, "The dual's quadratic part has its factor ½ twice"),
+    (0.5, 1, 1, "A factor ½ is misplaced between ½‖w‖² and the loss"),
+    (2, 1, 1, "A factor ½ is misplaced between ½‖w‖² and the loss"),
+)
+TIMES = {0.5: "half", 2: "twice"}
+
+
+def lost_half(best: Optimum, given: Candidate, tol: float) -> Finding | None:
+    """The answer is optimal once a factor of 2 is put on some of C, w and α."""
+    C = best.problem.C
+
+    @cache
+    def optimum(factor: float) -> Optimum | None:
+        if C is None or factor == 1:
+            return best
+        return _optimum(best.problem, C=float(C) * factor)
+
+    # A factor that leaves C alone is the simpler story, and needs no second solution.
+    for on_C, on_w, on_alpha, cause in sorted(HALVES, key=lambda row: bool(C) and row[0] != 1):
+        other = optimum(on_C)
+        if other is None or not other.has(given.scaled(w=1 / on_w, alpha=1 / on_alpha), tol):
+            continue
+        facts = [
+            f"{name} is {TIMES.get(factor, 'exactly')} the optimal one"
+            for name, part, factor in (("w", given.w, on_w), ("α", given.alpha, on_alpha))
+            if part is not None
+        ]
+        where = "" if other is best else f" for C = {number(other.problem.C)}"
+        remedy = "The objectives are ½‖w‖² + CΣξ and Σα − ½‖Σαyx‖²."
+        if best.svm.penalty == "squared_hinge":
+            remedy = "The objectives are ½‖w‖² + CΣξ² and Σα − ½‖Σαyx‖² − Σα²/(4C)."
+        return Finding("factor 1/2", f"{cause}: {' and '.join(facts)}{where}. {remedy}")
+    return None
+
+
+def no_balance(best: Optimum, given: Candidate, tol: float, match: float) -> Finding | None:
+    """Σαy is not 0, or w is the optimum of the SVM that has no intercept."""
+    given = _with_alpha(best, given)
+    remedy = "The dual needs the balance constraint Σαᵢyᵢ = 0, which comes from ∂L/∂b = 0."
+    if given.alpha is None:
+        if not _is_best_through_origin(best, given, match):
+            return None
+        fact = "w is optimal for a plane through the origin, so Σαᵢyᵢ = 0 was left out."
+        return Finding("balance", f"{fact} {remedy}")
+    if not best.is_unbalanced(given, tol):
+        return None
+    total = float(given.alpha @ best.problem.y)
+    fact = f"Σαᵢyᵢ is {number(total, 4)}, not 0."
+    if _is_stationary(best, given.alpha, 0.0, match):
+        fact += " This α is optimal with that constraint left out, which forces b = 0."
+    elif _is_stationary(best, given.alpha, total, match):
+        fact += " This α is optimal with that constraint left out and b penalised like w."
+    return Finding("balance", f"{fact} {remedy}")
+
+
+def outside_box(best: Optimum, given: Candidate, tol: float, match: float) -> Finding | None:
+    """α breaks a bound, or the answer is optimal under the bounds of another loss."""
+    given, penalty = _with_alpha(best, given), best.svm.penalty
+    box = "0 ≤ αᵢ ≤ Cᵢ" if penalty == "hinge" else "αᵢ ≥ 0"
+    if given.alpha is not None and (excess := best.outside_box(given, tol)).any():
+        row = int(excess.argmax())
+        bound = "below 0" if given.alpha[row] < 0 else f"above its C of {number(best.caps[row])}"
+        message = (
+            f"α is outside its box in {np.count_nonzero(excess):,} of {len(excess):,} rows. At row "
+            f"{row} it is {number(given.alpha[row])}, which is {bound}. Dual feasibility needs "
+            f"{box}."
+        )
+        return Finding("box", message)
+    if given.alpha is None and penalty == "hinge" and not best.has(given, match):
+        hard = _optimum(best.problem, C=None) if _separates(best, given) else None
+        if hard is not None and hard.has(given, match):
+            return Finding("box", "w is the hard margin's, so the bound α ≤ C was left out.")
+    return None
+
+
+def other_loss(best: Optimum, given: Candidate, tol: float) -> Finding | None:
+    """The answer is optimal for the other loss."""
+    if best.problem.C is None:
+        return None
+    loss = "hinge" if best.svm.penalty == "squared_hinge" else "squared_hinge"
+    other = _optimum(best.problem, loss=loss)
+    if other is None or not other.has(given, tol):
+        return None
+    message = f"This is the optimum for the loss {loss}, but the problem has {best.problem.loss}."
+    return Finding("wrong loss", message)
+
+
+def _with_alpha(best: Optimum, given: Candidate) -> Candidate:
+    """Under a kernel, coefficients with the labels' signs are yα."""
+    if given.alpha is not None or given.w is None or best.svm.space.linear:
+        return given
+    alpha = given.w * best.problem.y
+    return replace(given, alpha=alpha, alpha_step=given.w_step) if alpha.min() >= 0 else given
+
+
+def _separates(best: Optimum, given: Candidate) -> bool:
+    scores, y = best.centred.scores(best.plane(given)), best.svm.y
+    return bool(scores[y > 0].min() > scores[y < 0].max())
+
+
+def _is_stationary(best: Optimum, alpha: Vector, b: float, tol: float) -> bool:
+    """Tell whether no single α can be moved to raise the dual, when the intercept is held at b."""
+    slope = best.svm.shortfalls(best.w_from(alpha), b)
+    alpha, caps = best.problem.counted(alpha), best.problem.counted(best.caps)
+    if best.svm.penalty == "squared_hinge":
+        slope = slope - alpha / (2 * best.svm.costs)
+    room = np.where(slope > 0, caps - alpha, alpha) / abs(alpha).max()
+    return bool(np.minimum(abs(slope), abs(room)).max() <= tol)
+
+
+def _is_best_through_origin(best: Optimum, given: Candidate, tol: float) -> bool:
+    """With each row's mirror image added under the other label, the best b is 0."""
+    problem = best.problem
+    if given.w is None or not best.svm.space.linear or best.has(given, tol):
+        return False
+    X, y = best.svm.X, best.svm.y
+    mirrored = (sparse.vstack if sparse.issparse(X) else np.vstack)([X, -X])
+    C, weights = None if problem.C is None else 0.5, np.tile(best.svm.costs, 2)
+    with suppress(SVMQPError):
+        both = SVMProblem(mirrored, np.append(y, -y), C, problem.loss, sample_weight=weights)
+        return Optimum(both).has_w(given, tol)
+    return False
+
+
+def _optimum(problem: SVMProblem, **changes: Any) -> Optimum | None:
+    """Solve the problem with some settings changed, if that can be done."""
+    kernel = problem.kernel
+    settings = {
+        "C": problem.C,
+        "loss": problem.loss,
+        "kernel": kernel.function or kernel.name,
+        "gamma": kernel.gamma,
+        "degree": kernel.degree,
+        "coef0": kernel.coef0,
+        "sample_weight": problem.sample_weight,
+        "class_weight": dict(zip((-1, 1), problem.class_weight, strict=True)),
+    }
+    with suppress(SVMQPError):
+        return Optimum(SVMProblem(problem.source, problem.y, **settings | changes))
+    return None
