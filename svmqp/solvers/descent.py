@@ -14,10 +14,9 @@ from scipy.sparse.linalg import LinearOperator, cg
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.core.instance import Instance
 from svmqp.core.matrix_space import MatrixSpace
-from svmqp.core.memory import require_memory
 from svmqp.core.space import Space
-from svmqp.solvers.faces import curvature_inverse, definite_inverse
 from svmqp.solvers.protocol import Settings
+from svmqp.solvers.systems import factor_system
 
 # Systems up to this size are always factored, and sparse ones past the next never are.
 ALWAYS_DIRECT = 250
@@ -116,17 +115,11 @@ def _direction(
         step, converged = _by_conjugate_gradients(own, D, np.append(gw, gb), size)
         if converged or size > LARGEST_DIRECT:
             return step[:-1], step[-1], False
-    require_memory(24 * size**2, f"Newton's method on {size:,} rows", 'Use solver="smo".')
-    if own is not None and space.width <= max(len(curved), ALWAYS_DIRECT // 2):
-        step = curvature_inverse(own, D)(np.append(-gw, -gb))
-        return step[:-1], step[-1], True
-    K = space.gram(curved, curved)
-    K.flat[:: len(K) + 1] += 1 / D
-    pull = own.scores(gw) if own else space.scores(gw)[curved]
-    t, unit = definite_inverse(K)(np.column_stack([pull, np.ones(len(K))])).T
-    db = (t.sum() - gb) / unit.sum()
-    t = t - db * unit
-    return (own.combine(t) if own else space.combine_rows(curved, t)) - gw, db, True
+    if own is not None:
+        _, dw, db = factor_system(own, D)(np.zeros(len(D)), gb, gw)
+        return dw, db, True
+    t, _, db = factor_system(space.take(curved), D)(space.scores(gw)[curved], gb, None)
+    return space.combine_rows(curved, t) - gw, db, True
 
 
 def _by_conjugate_gradients(

@@ -5,16 +5,14 @@ scores by r and Σαᵢyᵢ by s, where
 
     (K + ridge)·t + db = r,    Σt = s
 
-and the ridge is 1/(2C) under the squared hinge. Measuring the rows from the first of them removes
-db and s, and leaves a definite system on any affinely independent rows.
+and the ridge is 1/(2C) under the squared hinge. Without a ridge, measuring the rows from the first
+of them removes db and s, and leaves a definite system on any affinely independent rows.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from flint import arb_mat, ctx
 from scipy.linalg import lapack
 
 from svmqp.core.arithmetic import (
@@ -22,21 +20,18 @@ from svmqp.core.arithmetic import (
     Rows,
     Scalar,
     Vector,
-    flint_entries,
-    flint_matrix,
     floats,
     is_rational,
 )
 from svmqp.core.kernel_space import pivoted_cholesky
 from svmqp.core.matrix_space import COPY_ENTRIES, MatrixSpace, dense
 from svmqp.core.space import Space
+from svmqp.solvers.systems import Change, Inverse, definite_inverse, factor_system
 
 # A row counts as dependent when it is this close to the others' span, relative to the longest:
 # measured on the rows themselves, and on squared lengths when rationals will use the result.
 DEPENDENT_ROW = 1e-12
 DEPENDENT_FOR_RATIONALS = 1e-11
-
-Inverse = Callable[[Vector], Vector]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,31 +39,35 @@ class Face:
     """Independent rows, and a function from (r, s) to (t, dw, db)."""
 
     rows: Rows
-    solve: Callable[[Vector, Scalar], tuple[Vector, Vector, Scalar]]
+    solve: Callable[[Vector, Scalar], Change]
 
 
 def factor_face(
     space: Space, rows: Rows, ridge: Vector | None, bits: int | None, *, independent: bool
 ) -> Face:
     """Factor the face of `rows`, leaving out dependent rows unless none is known to be."""
-    if ridge is not None and space.linear and len(rows) > space.width + 1:
-        return _weight_space_face(space, rows, 1 / ridge[rows], bits)
+    if ridge is not None:
+        system = factor_system(space.take(rows), 1 / ridge[rows], bits=bits)
+
+        def solve_with_ridge(r: Vector, s: Scalar) -> Change:
+            t, dw, db = system(r, s, None)
+            return t, dw if space.linear else space.combine_rows(rows, t), db
+
+        return Face(rows, solve_with_ridge)
     narrow = isinstance(space, MatrixSpace) and not space.is_sparse
-    if narrow and ridge is None and len(rows) * space.width <= 16 * COPY_ENTRIES:
+    if narrow and len(rows) * space.width <= 16 * COPY_ENTRIES:
         assert isinstance(space, MatrixSpace)
         X = dense(space.fetch(rows))
         first, (kept, inverse) = X @ X[0], _by_reflections(X[1:] - X[0])
     else:
         K = space.gram(rows, rows)
-        if ridge is not None:
-            K[np.diag_indices(len(rows))] += ridge[rows]
         first, G = K[0], K[1:, 1:] - K[0, 1:] - (K[1:, :1] - K[0, 0])
-        kept, inverse = _by_gram(G, K[0, 0], bits, independent or ridge is not None)
+        kept, inverse = _by_gram(G, K[0, 0], bits, independent)
     order = np.concatenate([[0], kept + 1])
     rows, first = rows[order], first[order]
     own = space.take(rows) if space.linear else None
 
-    def solve(r: Vector, s: Scalar) -> tuple[Vector, Vector, Scalar]:
+    def solve(r: Vector, s: Scalar) -> Change:
         t = r - r[0] - s * (first - first[0])
         if len(t) > 1:
             t[1:] = inverse(t[1:])
@@ -101,41 +100,3 @@ def _by_gram(G: Vector, scale: Scalar, bits: int | None, independent: bool) -> t
     if not independent:
         kept = pivoted_cholesky(floats(G / G.diagonal().max()), DEPENDENT_FOR_RATIONALS)[1]
     return kept, definite_inverse(G[np.ix_(kept, kept)], bits)
-
-
-def _weight_space_face(space: Space, rows: Rows, D: Vector, bits: int | None) -> Face:
-    """With more free rows than columns, solve for (dw, db) and read t from them."""
-    own = space.take(rows)
-    inverse = curvature_inverse(own, D, bits=bits)
-
-    def solve(r: Vector, s: Scalar) -> tuple[Vector, Vector, Scalar]:
-        step = inverse(np.append(own.combine(D * r), D @ r - s))
-        return D * (r - own.scores(step[:-1]) - step[-1]), step[:-1], step[-1]
-
-    return Face(rows, solve)
-
-
-def curvature_inverse(space: Space, D: Vector, *, bits: int | None = None) -> Inverse:
-    """Invert the Hessian of ½‖w‖² + ½ Σ Dᵢ(w·xᵢ + b)² in (w, b)."""
-    H = space.moments(D)
-    H.flat[: -1 : len(H) + 1] += 1
-    return definite_inverse(H, bits)
-
-
-def definite_inverse(A: Vector, bits: int | None = None) -> Inverse:
-    """Return r ↦ A⁻¹r. A rational system is solved to `bits` bits, or exactly if that is None."""
-    if not is_rational(A):
-        R, failed = lapack.dpotrf(A)
-        if failed:  # Definite in theory, so rounding is to blame.
-            R = lapack.dpotrf(A + np.diag(A.diagonal() * (64 * len(A) * UNIT)))[0]
-        return lambda r: lapack.dpotrs(R, r)[0]
-    matrix = flint_matrix(A)
-    if bits is None:
-        return lambda r: flint_entries(matrix.solve(flint_matrix(r))).ravel()
-
-    def inverse(r: Vector) -> Any:
-        with ctx.workprec(bits):
-            balls = arb_mat(matrix).solve(arb_mat(flint_matrix(r)), algorithm="approx")
-        return np.array([ball.mid().fmpq() for ball in balls.entries()])
-
-    return inverse

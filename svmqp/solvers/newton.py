@@ -1,28 +1,26 @@
-"""A native solver for the primal: the method of multipliers, with Newton's method inside.
+"""A native solver for the primal. It needs only NumPy and SciPy, so nothing is compiled."""
 
-Each round minimises the augmented Lagrangian over (w, b), takes its multipliers as the new α,
-and stiffens the penalty. The rounds converge to the exact optimum without the penalty having to
-become infinite. It needs only NumPy and SciPy, so nothing is compiled.
-"""
-
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arithmetic import Vector
-from svmqp.core.instance import Form, Instance
-from svmqp.errors import InputError
+from svmqp.core.instance import Answer, Form, Instance
 from svmqp.solvers.descent import Point, Ramp, descend
+from svmqp.solvers.interior import Iterate, interior_iterates
+from svmqp.solvers.multipliers import multiplier_iterates
+from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations
 from svmqp.solvers.protocol import Claim, Settings
 
-# The KKT violation, in units of scores, at which the answer shows its active set.
-DEFAULT_TOLERANCE = 1e-6
-GROWTH = 5.0
-# Past this ratio of penalty to α, rounding in the scores would show in α.
-STIFFEST = 1e7
+# The interior-point method factors a matrix over all rows or all columns, up to this many.
+LARGEST_FACTOR = 1000
+LARGEST_KERNEL_FACTOR = 2500
+# Having failed to halve the violation for so many iterates, a method has met its rounding.
+PATIENCE = 25
 # The classes look inseparable once their hulls are this close, relative to the data's radius.
-TOUCHING = 1e-7
-MOST_ROUNDS = 80
+TOUCHING = 1e-9
+# From this many rows, the squared hinge is first minimised directly, as it is already smooth.
+SMOOTH_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -34,75 +32,54 @@ class NewtonSolver:
 
     def solve(self, svm: Instance, form: Form, settings: Settings) -> Claim:
         """Solve the primal of `svm`."""
-        most_steps = only_option(settings, self.name, 50 * MOST_ROUNDS)
-        tol = settings.tol or DEFAULT_TOLERANCE
-        point, alpha, stiffness = _start(svm, settings)
-        status, violation = "user_limit", 1.0
-        for _ in range(MOST_ROUNDS):
-            ramp = _ramp(svm, alpha, stiffness)
-            steps = min(50, most_steps - point.steps)
-            point = descend(svm, point, ramp, settings, tol=violation / 30, steps=steps)
-            alpha, previous = ramp(point.z), alpha
-            violation = float((abs(alpha - previous) / stiffness).max())
+        most, tol = most_iterations(settings, self.name, 4000), settings.tol or DEFAULT_TOLERANCE
+        best, mark, waited, status = None, np.inf, 0, "optimal_inaccurate"
+        for iterate in _iterates(svm, settings):
+            if best is None or iterate.violation <= best.violation or best.violation > 1e-3:
+                best = iterate
+            halved = iterate.violation < mark / 2
+            mark, waited = (iterate.violation, 0) if halved else (mark, waited + 1)
             if settings.progress:
-                settings.progress(estimated_gap(svm, alpha, point.z))
-            if settings.expired or point.steps >= most_steps or not np.isfinite(violation):
-                break
-            if violation <= tol:
+                settings.progress(estimated_gap(svm, iterate.answer.alpha, iterate.z))
+            if iterate.violation <= tol:
                 status = "optimal"
-                break
-            if svm.penalty == "hard" and _hulls_touch(svm, point.w, alpha):
-                return Claim("infeasible", iterations=point.steps)
-            scale = np.minimum(svm.costs, alpha.max()) if svm.penalty == "hinge" else alpha.max()
-            stiffness = np.maximum(stiffness, np.minimum(GROWTH * stiffness, STIFFEST * scale))
-        w, beta = (point.w, None) if svm.space.linear else (None, point.w)
-        return Claim(status, w, point.b, alpha, point.steps, beta)
+            elif settings.expired or iterate.steps >= most:
+                status = "user_limit"
+            elif svm.penalty == "hard" and _hulls_touch(svm, iterate):
+                return Claim("infeasible", iterations=iterate.steps)
+            elif waited < (PATIENCE if mark < 1e-3 else 8 * PATIENCE):
+                continue
+            break
+        if best is None:
+            return Claim("error: no step could be taken")
+        answer = best.answer
+        w, beta = (answer.w, None) if svm.space.linear else (None, answer.w)
+        return Claim(status, w, answer.b, answer.alpha, best.steps, beta)
 
 
-def only_option(settings: Settings, name: str, default: int) -> int:
-    """Return `max_iter`, the one option of a native solver."""
-    unknown = set(settings.options) - {"max_iter"}
-    if unknown:
-        raise InputError(f"{name} has the option max_iter, but not {', '.join(sorted(unknown))}.")
-    return int(settings.options.get("max_iter", default))
-
-
-def estimated_gap(svm: Instance, alpha: Vector, z: Vector) -> float:
-    """Return roughly the relative gap, for a progress bar. This proves nothing."""
-    slackness = alpha @ np.maximum(-z, 0)
-    if svm.penalty == "hinge":
-        slackness += (svm.costs - alpha) @ np.maximum(z, 0)
+def _iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
+    space = svm.space
+    if svm.penalty == "squared_hinge" and svm.n > SMOOTH_ROWS:
+        yield from _smooth_iterates(svm, settings)
+    if min(space.n, space.width) <= (LARGEST_FACTOR if space.linear else LARGEST_KERNEL_FACTOR):
+        yield from interior_iterates(svm, settings.start)
     else:
-        paid = alpha / (2 * svm.costs) if svm.penalty == "squared_hinge" else 0
-        slackness += alpha.max() * np.maximum(z - paid, 0).sum()
-    return float(slackness / (slackness + alpha.sum() / 2 + 1e-300))
+        yield from multiplier_iterates(svm, settings)
 
 
-def _start(svm: Instance, settings: Settings) -> tuple[Point, Vector, Vector]:
-    """Begin softly, unless a guess is given: its shortfalls then say how stiff to be."""
-    guess, costs = settings.start, svm.costs
-    weights = np.ones(svm.n) if svm.penalty == "hard" else costs / np.median(costs)
-    soft = weights * 30 / (svm.space.radius**2 or 1.0)
-    if guess is None:
-        stiffness = soft if svm.penalty == "hard" else np.minimum(soft, costs)
-        stiffness = (
-            np.maximum(stiffness, 10 * costs) if svm.penalty == "squared_hinge" else stiffness
-        )
-        return Point(np.zeros(svm.space.width), 0.0, np.ones(svm.n)), np.zeros(svm.n), stiffness
-    z = svm.shortfalls(guess.w, guess.b)
-    free = (guess.alpha > 0) & ((guess.alpha < costs) | (svm.penalty != "hinge"))
-    width = float(np.clip(abs(z[free]).max() if free.any() else 1, 1e-4, 1))
-    largest = (guess.alpha / weights).max()
-    stiffness = weights * largest / width if largest else soft
-    return Point(guess.w, guess.b, z), guess.alpha, stiffness
+def _smooth_iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
+    """Yield a few plain Newton steps, which settle the squared hinge unless C is very large."""
+    ramp = Ramp(0.0, 2 * svm.costs, None)
+    start = settings.start or Answer(np.zeros(svm.space.width), 0.0, svm.y)
+    point = Point(start.w, start.b, svm.shortfalls(start.w, start.b))
+    for _ in range(PATIENCE):
+        point, before = descend(svm, point, ramp, settings, tol=0, steps=1), point
+        moved = float(abs(point.z - before.z).max())
+        yield Iterate(Answer(point.w, point.b, ramp(point.z)), point.z, moved, point.steps)
 
 
-def _ramp(svm: Instance, alpha: Vector, stiffness: Vector) -> Ramp:
-    if svm.penalty != "squared_hinge":
-        return Ramp(alpha, stiffness, svm.costs if svm.penalty == "hinge" else None)
-    damping = 1 + stiffness / (2 * svm.costs)
-    return Ramp(alpha / damping, stiffness / damping, None)
-
-
-def _hulls_touch(svm: Instance, w: Vector, alpha: Vector) -> bool:
-    return bool(svm.space.inner(w, w) < (TOUCHING * svm.space.radius * alpha.sum()) ** 2)
+def _hulls_touch(svm: Instance, iterate: Iterate) -> bool:
+    alpha = iterate.answer.alpha
+    v = svm.space.combine(alpha * svm.y)
+    reach = (TOUCHING if svm.space.linear else 100 * TOUCHING) * svm.space.radius * alpha.sum()
+    return bool(iterate.z.max() > 0.5 and svm.space.inner(v, v) < reach**2)

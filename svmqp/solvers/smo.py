@@ -15,12 +15,10 @@ from svmqp.core.instance import Form, Instance
 from svmqp.core.kernel_space import GramSpace, KernelSpace
 from svmqp.core.problem import SVMProblem
 from svmqp.core.tiles import Tiles
-from svmqp.solvers.newton import estimated_gap, only_option
+from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations
 from svmqp.solvers.pairs import move_pairs, optimise_block
 from svmqp.solvers.protocol import Claim, Settings
 
-# The KKT violation, in units of scores, at which the answer shows its active set.
-DEFAULT_TOLERANCE = 1e-6
 BLOCK = 512
 # Once this few rows are in play, they form one block (18 MB).
 LAST_BLOCK = 1500
@@ -31,6 +29,8 @@ PREPARED_ENTRIES = 2**25
 # float32 serves a rough pass while the scores' error should stay under this.
 ROUGH_ERROR = 1e-3
 STEPS_PER_ROW = 2000
+# A row at a bound is set aside when it is this share of the violation clear of the violating rows.
+SET_ASIDE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class SmoSolver:
     def solve(self, svm: Instance, form: Form, settings: Settings) -> Claim:
         """Solve the dual of `svm`."""
         run = Decomposition(svm, None if settings.start is None else settings.start.alpha)
-        most = only_option(settings, self.name, STEPS_PER_ROW * (svm.n + 100))
+        most = most_iterations(settings, self.name, STEPS_PER_ROW * (svm.n + 100))
         tol = settings.tol or DEFAULT_TOLERANCE
         status = run.optimise(tol, most, settings)
         while status == "optimal" and run.recall():
@@ -224,10 +224,6 @@ class Decomposition:
         self.beta[rows], self.r[rows] = beta, r
         rows, beta = rows[changed], beta[changed]
         return rows[(beta > self.low[rows]) & (beta < self.high[rows])]
-
-
-# A row at a bound is set aside when it is this share of the violation clear of the violating rows.
-SET_ASIDE = 0.2
 
 
 def _tiles(svm: Instance, rough: bool) -> Tiles | None:

@@ -7,7 +7,8 @@ import numpy as np
 from svmqp.core.arithmetic import Vector
 from svmqp.core.instance import Answer, Instance
 from svmqp.solvers.descent import Point, Ramp, descend
-from svmqp.solvers.newton import NewtonSolver, estimated_gap
+from svmqp.solvers.native import estimated_gap
+from svmqp.solvers.newton import NewtonSolver
 from svmqp.solvers.protocol import Settings
 from svmqp.solvers.smo import STEPS_PER_ROW, Decomposition
 from svmqp.workflow.reduction import reduce
@@ -122,7 +123,7 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
             settings.progress(estimated_gap(svm, _ramp(svm, h)(point.z), point.z))
         within = np.count_nonzero(abs(point.z) < h)
         noise = np.sqrt((d + 1) * np.count_nonzero(point.z > -h))
-        enough = 3 * d + 80 if final else 4 * noise
+        enough = 8 * d + 100 if final else 4 * noise
         tied = within > 0.6 * previous and h < 0.05
         if within <= enough or tied or h <= NARROWEST or settings.expired:
             return point, h
@@ -130,18 +131,20 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
 
 
 def _round(svm: Instance, point: Point, h: float, settings: Settings) -> Point:
-    """Minimise at one h, on the rows of a band. The band is widened if the plane leaves it."""
+    """Minimise at one h, on the rows of a band, which is widened if the plane leaves it."""
     band, tol = BAND * h, h / 2
-    while True:
-        near = abs(point.z) < band
-        if svm.n < 4 * FEWEST_SAMPLE_ROWS or not 0 < 3 * np.count_nonzero(near) < svm.n:
-            return descend(svm, point, _ramp(svm, h), settings, tol=tol)
-        reduction = reduce(svm, near, point.z >= band, merge=False)
+    near = abs(point.z) < band
+    while svm.n > 4 * FEWEST_SAMPLE_ROWS and 0 < 3 * np.count_nonzero(near) < svm.n:
+        reduction = reduce(svm, near, (point.z > 0) & ~near, merge=False)
         small = reduction.small
         start = replace(point, z=small.shortfalls(point.w, point.b))
         moved = descend(small, start, _ramp(small, h), settings, tol=tol)
         moved = replace(moved, z=svm.shortfalls(moved.w, moved.b))
-        strays = np.count_nonzero(reduction.misplaced(moved.z))
-        if strays <= np.count_nonzero(abs(moved.z) < h) / 20:
+        strays = np.flatnonzero(reduction.misplaced(moved.z))
+        if abs(moved.z[strays]).sum() <= h * np.count_nonzero(abs(moved.z) < h) / 50:
             return moved
-        band *= 3
+        band *= 2
+        near |= abs(point.z) < band
+        if len(strays) < len(reduction.near):
+            near[strays], point = True, moved
+    return descend(svm, point, _ramp(svm, h), settings, tol=tol)

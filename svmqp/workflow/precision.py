@@ -24,7 +24,7 @@ MOST_EXACT_RANK = 200
 MOST_EXACT_KERNEL_ROWS = 1000
 # Without a time limit from the caller, higher precision gives up after this many seconds.
 DEFAULT_SECONDS = 120.0
-# A refined point is good enough when it is this close to the optimum, relative to ‖w‖ and in scores.
+# A refined point will do when it is this close to the optimum, relative to ‖w‖ and in scores.
 CLOSE = 1e-12
 PRECISIONS = (BITS, 4 * BITS, 16 * BITS)
 # Rows this close to the margin, in units of scores, are held individually when condensing.
