@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from svmqp.io.reading import load as load
     from svmqp.lagrange import check_dual as check_dual
     from svmqp.lagrange import dualize as dualize
+    from svmqp.plots import plot as plot
     from svmqp.solvers.protocol import Claim as Claim
     from svmqp.solvers.registry import available_solvers as available_solvers
     from svmqp.solvers.registry import register_solver as register_solver
@@ -40,6 +41,7 @@ _HOMES = {
     "diagnose": "auditing.diagnosis",
     "dualize": "lagrange",
     "load": "io.reading",
+    "plot": "plots",
     "register_solver": "solvers.registry",
     "separability": "workflow.separation",
     "solve": "workflow.solving",

@@ -1,0 +1,67 @@
+"""`plot`: the picture that fits a result."""
+
+from matplotlib.axes import Axes
+
+from svmqp.check.certificate import Certificate
+from svmqp.check.witness import Witness
+from svmqp.core.problem import SVMProblem
+from svmqp.errors import InputError, NotCertifiedError, NotSeparableError
+from svmqp.plots.boundary import plot_boundary, plot_data
+from svmqp.plots.hulls import plot_hulls
+from svmqp.plots.residuals import plot_comparison, plot_conditions
+from svmqp.workflow.comparison import Comparison
+from svmqp.workflow.separation import Separability
+from svmqp.workflow.solution import Solution
+from svmqp.workflow.verification import Verification
+
+
+def plot(result: object, *, problem: SVMProblem | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the picture that fits a result, and return its axes. The rest are in `svmqp.plots`.
+
+    Parameters
+    ----------
+    result
+        A `Solution` or `Verification` gives the boundary, a `Comparison` each solver's gap, a
+        `Separability`, `Witness` or `NotSeparableError` the hulls, a `NotCertifiedError` its best
+        attempt, a `Certificate` its residuals, and an `SVMProblem` the data.
+    problem
+        The data, for a result about separability that does not carry it.
+    ax
+        The axes to draw on. By default a new figure is made.
+
+    Examples
+    --------
+    >>> from svmqp import SVMProblem, verify
+    >>> plot(verify(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))).get_xlabel()
+    'x₁'
+    """
+    match result:
+        case Solution() | Verification():
+            return plot_boundary(result, ax=ax)
+        case Comparison():
+            return plot_comparison(result, ax=ax)
+        case SVMProblem():
+            return plot_data(result, ax=ax)
+        case Certificate():
+            return plot_conditions(result, ax=ax)
+        case NotCertifiedError(solution=Solution() as best):
+            return plot_boundary(best, ax=ax)
+        case (
+            NotSeparableError(witness=Witness() as found) | Separability(witness=Witness() as found)
+        ):
+            return plot(found, problem=problem, ax=ax)
+        case Witness():
+            return plot_hulls(result, problem=_data_of(result, problem), ax=ax)
+        case Separability():
+            return plot_hulls(_data_of(result, problem), ax=ax)
+    raise InputError(
+        f"There is no plot of a {type(result).__name__}. Give the result of solve, verify, "
+        "check_kkt, compare_solvers or separability, or an SVMProblem."
+    )
+
+
+def _data_of(result: object, given: SVMProblem | None) -> SVMProblem:
+    problem = given or getattr(result, "problem", None)
+    if not isinstance(problem, SVMProblem):
+        raise InputError("The hulls need the data. Pass problem=SVMProblem(X, y) as well.")
+    return problem

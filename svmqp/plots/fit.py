@@ -1,0 +1,91 @@
+"""`Fit`: the numbers of an answer that plots draw, whatever kind of result they came from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from svmqp.core.arithmetic import Rows, Vector, floats
+from svmqp.core.hyperplane import Hyperplane
+from svmqp.core.instance import Answer
+from svmqp.core.problem import SVMProblem
+from svmqp.errors import InputError
+from svmqp.solvers.smo import Step
+from svmqp.workflow.solution import Solution
+from svmqp.workflow.solving import solve
+from svmqp.workflow.verification import Verification
+
+Result = Solution | Verification | SVMProblem
+
+# More marks than this only hide each other, so larger data is sampled.
+MOST_POINTS = 2500
+# A sample also takes up to this many rows of each class, and of the support vectors.
+FEWEST_OF_A_KIND = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A plane and its multipliers, over the rows of positive weight. `ok` is their verdict."""
+
+    problem: SVMProblem
+    answer: Answer
+    ok: bool
+
+    @classmethod
+    def of(cls, result: Result) -> "Fit":
+        """Read a result. A problem is solved first."""
+        if isinstance(result, SVMProblem):
+            result = solve(result)
+        if isinstance(result, Solution):
+            return cls(result.problem, result.answer, result.ok)
+        if not isinstance(result, Verification):
+            kind = type(result).__name__
+            raise InputError(f"Give a Solution, a Verification or an SVMProblem, not {kind}.")
+        plane = result.primal.answer
+        return cls(result.problem, Answer(plane.w, plane.b, result.dual.answer.alpha), result.ok)
+
+    @cached_property
+    def alpha(self) -> Vector:
+        """The multipliers in float64."""
+        return floats(self.answer.alpha)
+
+    @cached_property
+    def plane(self) -> Hyperplane:
+        """The model that scores new points."""
+        return Hyperplane.of(self.problem, self.answer)
+
+    @cached_property
+    def scores(self) -> Vector:
+        """The score of each row."""
+        return self.problem.counted(self.plane.scores(self.problem.source))
+
+    def titled(self, title: str) -> str:
+        """Return `title`, with a warning if the answer is not proved."""
+        return title if self.ok else f"NOT VERIFIED\n{title}"
+
+
+def answer_at(problem: SVMProblem, step: Step) -> Answer:
+    """Return one of SMO's iterates as an answer to `problem.instance`."""
+    w = step.w if problem.kernel.name == "linear" else problem.counted(step.w)
+    return Answer(w, step.b, problem.counted(step.alpha))
+
+
+def require_problem(problem: object) -> SVMProblem:
+    """Return the problem, or that of a result."""
+    found = getattr(problem, "problem", problem)
+    if not isinstance(found, SVMProblem):
+        raise InputError(f"Give an SVMProblem, not {type(problem).__name__}.")
+    return found
+
+
+def sample(y: Vector, alpha: Vector | None = None) -> tuple[Rows, str]:
+    """Return the rows to draw, and a note if they are not all the rows."""
+    if len(y) <= MOST_POINTS:
+        return np.arange(len(y)), ""
+    random = np.random.default_rng(0)
+    parts = [random.choice(len(y), MOST_POINTS, replace=False)]
+    for kind in (y > 0, y < 0, *([] if alpha is None else [alpha > 0])):
+        rows = np.flatnonzero(kind)
+        parts.append(random.choice(rows, min(len(rows), FEWEST_OF_A_KIND), replace=False))
+    rows = np.unique(np.concatenate(parts))
+    return rows, f"A sample of {len(rows):,} of the {len(y):,} rows" if len(rows) < len(y) else ""

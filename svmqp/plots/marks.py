@@ -1,0 +1,100 @@
+"""The marks that the plots and the explorer put on axes: points, rings and level lines."""
+
+from collections.abc import Callable
+
+import numpy as np
+from contourpy import contour_generator
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from svmqp.core.arithmetic import Vector
+from svmqp.plots.style import COLOURS, INK, MARKERS, SIGNS, key
+
+# The room left around the points, as a share of their range.
+PADDING = 0.12
+# Axes keep equal units unless one range is this many times the other.
+MOST_STRETCH = 4.0
+# The points along each side of the grid on which a curved boundary is traced.
+GRID = 160
+
+
+def frame(ax: Axes, points: Vector, *, to_scale: bool) -> None:
+    """Set the limits around the points, with equal units where that leaves room to see."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    middle, span = (low + high) / 2, high - low
+    # A range lost in the rounding of its own position is no range.
+    span = np.where(span > 1e-12 * abs(middle), span, 0)
+    span = np.where(span > 0, span, np.maximum(span.max() or 1.0, 1e-9 * abs(middle)))
+    if to_scale and span.max() <= MOST_STRETCH * span.min():
+        span = np.maximum(span, span[::-1] * [1.3, 0.6])
+        ax.set_aspect("equal")
+    reach = span * (0.5 + PADDING)
+    ax.set_xlim(middle[0] - reach[0], middle[0] + reach[0])
+    ax.set_ylim(middle[1] - reach[1], middle[1] + reach[1])
+
+
+def draw_points(ax: Axes, points: Vector, y: Vector, alpha: Vector | None = None) -> list[Artist]:
+    """Draw the two classes, and around each support vector a ring that grows with its α."""
+    size = float(np.clip(300 / np.sqrt(len(y) + 1), 7, 36))
+    drawn: list[Artist] = [
+        ax.scatter(
+            points[y == sign, 0],
+            points[y == sign, 1],
+            s=size,
+            color=COLOURS[sign],
+            marker=MARKERS[sign],
+            linewidths=0,
+            alpha=1.0 if len(y) < 500 else 0.6,
+            zorder=3,
+            gid=f"class{sign:+d}",
+        )
+        for sign in SIGNS
+    ]
+    if alpha is not None and (alpha > 0).any():
+        drawn.append(_rings(ax, points[alpha > 0], alpha[alpha > 0], size))
+    return drawn
+
+
+def _rings(ax: Axes, points: Vector, alpha: Vector, size: float) -> PathCollection:
+    crowded = len(alpha) > 100
+    return ax.scatter(
+        points[:, 0],
+        points[:, 1],
+        s=size * (2 + (3 if crowded else 9) * alpha / alpha.max()),
+        facecolors="none",
+        edgecolors=INK,
+        linewidths=0.3 if crowded else 0.9,
+        alpha=0.6 if crowded else 1.0,
+        zorder=4,
+        gid="support",
+    )
+
+
+def draw_levels(ax: Axes, score: Callable[[Vector], Vector], grid: int) -> list[Artist]:
+    """Tint each class's side, and draw where the score is 0 and ±1 within the axes' limits."""
+    xs, ys = np.meshgrid(np.linspace(*ax.get_xlim(), grid), np.linspace(*ax.get_ylim(), grid))
+    values = score(np.column_stack([xs.ravel(), ys.ravel()])).reshape(xs.shape)
+    contours = contour_generator(xs, ys, values, line_type="Separate", fill_type="OuterCode")
+    drawn: list[Artist] = []
+    for sign in SIGNS if values.any() else ():
+        outlines = zip(*contours.filled(*sorted([0, sign * np.inf])), strict=True)
+        region = Path.make_compound_path(*(Path(*outline) for outline in outlines))
+        tint = PathPatch(region, facecolor=COLOURS[sign], alpha=0.08, linewidth=0, zorder=0)
+        drawn.append(ax.add_artist(tint))
+    for name, levels, style, width in (("boundary", [0], "-", 1.6), ("margins", SIGNS, "--", 0.9)):
+        curves = [np.asarray(curve) for level in levels for curve in contours.lines(level)]
+        lines = LineCollection(curves, colors=INK, linestyles=style, linewidths=width, gid=name)
+        drawn.append(ax.add_collection(lines, autolim=False))
+    return drawn
+
+
+def fit_keys() -> list[Artist]:
+    """Return the legend's entries for the level lines and the rings."""
+    return [
+        key("score = 0", linewidth=1.6),
+        key("score = ±1", linestyle="--", linewidth=0.9),
+        key("support vector, sized by α", marker="o", markersize=10, markerfacecolor="none"),
+    ]

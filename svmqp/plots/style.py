@@ -1,0 +1,113 @@
+"""The colours, labels and legends that all plots share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
+
+from svmqp.core.problem import SVMProblem
+from svmqp.display import printable
+from svmqp.errors import InputError
+
+# Okabe and Ito's colour-blind-safe palette. The classes also differ in shape.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+INK, GREY = "#222222", "#808080"
+SIGNS = (1, -1)
+COLOURS = {1: BLUE, -1: ORANGE}
+MARKERS = {1: "o", -1: "s"}
+SIZE = (6.4, 5.0)
+LONGEST_NAME = 36
+# How far the legend hangs below the axes, in inches: room for the ticks and the label.
+LEGEND_DROP = 0.48
+# With these, matplotlib reads neither $ nor \ in a user's text as markup.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def axes_for(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
+    """Return `ax`, or the axes of a new figure."""
+    if isinstance(ax, Axes):
+        return ax
+    if ax is not None:
+        raise InputError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="compressed").add_subplot()
+
+
+def short(name: object) -> str:
+    """Return a user's name for something, printable and cut to fit a label."""
+    text = printable(name)
+    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
+
+
+def feature_name(problem: SVMProblem, column: int) -> str:
+    """Return a column's own name, or x₁, x₂ and so on."""
+    if problem.feature_names is not None:
+        return short(problem.feature_names[column])
+    return "x" + "".join("₀₁₂₃₄₅₆₇₈₉"[int(digit)] for digit in str(column + 1))
+
+
+def key(label: str, colour: str = INK, **style: Any) -> Line2D:
+    """Return an entry for a legend: a marker if one is given, and otherwise a line."""
+    line = {"linestyle": "none"} if "marker" in style else {}
+    return Line2D([], [], label=label, color=colour, **{**line, **style})
+
+
+def class_keys(problem: SVMProblem) -> list[Artist]:
+    """Return the legend's entries for the two classes."""
+    keys: list[Artist] = []
+    labels = tuple(problem.classes.tolist()[::-1])
+    for sign, label in zip(SIGNS, labels, strict=True):
+        name = "+1" if sign > 0 else "−1"
+        text = f"class {name}" if labels == SIGNS else f"{short(label)} ({name})"
+        keys.append(key(text, COLOURS[sign], marker=MARKERS[sign]))
+    return keys
+
+
+def finish(
+    ax: Axes, title: str, labels: Sequence[str], keys: Sequence[Artist] = (), note: str = ""
+) -> Axes:
+    """Add the title, the two axis labels, and under them a legend headed by `note`."""
+    ax.set_title(title, fontsize=11, **LITERAL)
+    ax.set_xlabel(labels[0], **LITERAL)
+    ax.set_ylabel(labels[1], **LITERAL)
+    if not keys:
+        return ax
+    names = [str(each.get_label()) for each in keys]
+    legend = ax.legend(
+        keys,
+        [" "] * len(keys),
+        title=note or None,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -LEGEND_DROP, ax.figure.dpi_scale_trans),
+        ncols=_columns(ax, names),
+        frameon=False,
+        fontsize=9,
+        title_fontsize=9,
+        columnspacing=1.2,
+        handletextpad=0.5,
+    )
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, **LITERAL)
+    return ax
+
+
+def _columns(ax: Axes, names: list[str]) -> int:
+    """Return the most columns that fit the axes, at about 14 letters to the inch."""
+    room = 14 * ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
+    for height in range(1, len(names)):
+        columns = [names[start : start + height] for start in range(0, len(names), height)]
+        if sum(max(map(len, column)) + 7 for column in columns) <= room:
+            return len(columns)
+    return 1
