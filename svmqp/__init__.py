@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from svmqp.solvers.registry import available_solvers as available_solvers
     from svmqp.solvers.registry import register_solver as register_solver
     from svmqp.symbolic.derivation import derive as derive
+    from svmqp.teach.exercises import exercise as exercise
     from svmqp.workflow.checking import check_kkt as check_kkt
     from svmqp.workflow.comparison import compare_solvers as compare_solvers
     from svmqp.workflow.separation import separability as separability
@@ -40,6 +41,7 @@ _HOMES = {
     "derive": "symbolic.derivation",
     "diagnose": "auditing.diagnosis",
     "dualize": "lagrange",
+    "exercise": "teach.exercises",
     "load": "io.reading",
     "plot": "plots",
     "register_solver": "solvers.registry",

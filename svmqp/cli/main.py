@@ -17,6 +17,7 @@ COMMANDS = {
     "verify": "solve the primal and the dual, and prove that they agree",
     "compare": "run every solver on both forms",
     "derive": "derive the dual from the primal, step by step",
+    "exercise": "print an SVM to solve by hand, or grade an answer to it",
     "solvers": "list the solvers that are installed",
 }
 EXIT_CODES = "exit codes: 0 verified, 1 not verified, 2 bad input, 3 not separable"

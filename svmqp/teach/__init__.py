@@ -1,0 +1,1 @@
+"""Teaching: the explorer and the exercises."""

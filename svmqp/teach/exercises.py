@@ -1,0 +1,97 @@
+"""`exercise`: an SVM to solve by hand, with its worked solution and a grader."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from svmqp.core.problem import SVMProblem
+from svmqp.errors import InputError, NotCertifiedError
+from svmqp.teach import exercise_formats as formats
+from svmqp.teach import exercise_sheet as sheet
+from svmqp.teach.exercise_data import RECIPES, draw
+from svmqp.teach.exercise_grading import Grade, grade
+from svmqp.teach.exercise_key import Key
+from svmqp.workflow.checking import check_kkt
+
+KINDS = tuple(RECIPES)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Exercise:
+    """A problem for pencil and paper. Showing it gives the statement, and never the answer.
+
+    Attributes
+    ----------
+    answer
+        The key, in `Fraction`s: `w`, `b`, `alpha` and `objective`, and all the optima as
+        `b_interval` and `alpha_ends`.
+    """
+
+    seed: int
+    kind: str
+    answer: Key
+
+    @property
+    def problem(self) -> SVMProblem:
+        """The SVM, for `solve`, `plot` or `derive`."""
+        return self.answer.problem
+
+    def grade(self, *, w: Any = None, b: Any = None, alpha: Any = None) -> Grade:
+        """Judge any of w, b and α by optimality, and give hints if one is wrong.
+
+        Give numbers, `Fraction`s or text such as "1/3, 0.667". Decimals may be rounded to three
+        places. Under the kernel w is not asked for; if given, it is the coefficients αᵢyᵢ.
+        """
+        return grade(self.answer, {"w": w, "b": b, "alpha": alpha})
+
+    def text(self, *, solution: bool = False) -> str:
+        """Return the statement as plain text, followed by the worked solution if asked."""
+        return formats.text(self._parts(solution))
+
+    def markdown(self, *, solution: bool = False) -> str:
+        """Return the same as Markdown."""
+        return formats.markdown(self._parts(solution))
+
+    def latex(self, *, solution: bool = False, standalone: bool = True) -> str:
+        """Return the same as a file for pdflatex, or as only its body, which needs amsmath."""
+        return formats.latex(self._parts(solution), standalone=standalone)
+
+    def _parts(self, solution: bool) -> list[formats.Part]:
+        parts = sheet.statement(self.answer, f"Exercise {self.seed} ({self.kind})")
+        return parts + sheet.solution(self.answer) if solution else parts
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+
+def exercise(seed: int = 0, kind: str = "hard") -> Exercise:
+    """Make an exercise on small integer points, whose answer has denominators of at most 20.
+
+    Parameters
+    ----------
+    seed
+        Any integer, such as a student's number. The same seed gives the same exercise.
+    kind
+        "hard" or "soft" for a linear SVM, or "kernel" for a hard margin under (x·z + 1)².
+
+    Examples
+    --------
+    >>> task = exercise(seed=7, kind="hard")
+    >>> answer = task.answer
+    >>> task.grade(w=answer.w, b=answer.b, alpha=answer.alpha).ok
+    True
+    >>> task.grade(w=answer.w, b=answer.b + 1).wrong
+    ('b',)
+    """
+    if not isinstance(seed, Integral):
+        raise InputError(f"seed must be an integer, not {seed!r}.")
+    if kind not in KINDS:
+        raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+    key = draw(int(seed), kind)
+    proof = check_kkt(key.problem, w=key.w, b=key.b, alpha=key.alpha, exact=True)
+    if not proof.ok or proof.gap:
+        raise NotCertifiedError(f"The key of seed {seed} is not proved optimal. Use another seed.")
+    return Exercise(int(seed), kind, key)
