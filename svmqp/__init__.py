@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from svmqp.builders.dual import build_dual as build_dual
     from svmqp.builders.primal import build_primal as build_primal
     from svmqp.core.problem import SVMProblem as SVMProblem
+    from svmqp.estimator.classifier import SVMClassifier as SVMClassifier
     from svmqp.io.reading import load as load
     from svmqp.lagrange import check_dual as check_dual
     from svmqp.lagrange import dualize as dualize
     from svmqp.plots import plot as plot
+    from svmqp.saved.answer import load_answer as load_answer
+    from svmqp.saved.saving import save_answer as save_answer
     from svmqp.solvers.protocol import Claim as Claim
     from svmqp.solvers.registry import available_solvers as available_solvers
     from svmqp.solvers.registry import register_solver as register_solver
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Claim": "solvers.protocol",
+    "SVMClassifier": "estimator.classifier",
     "SVMProblem": "core.problem",
     "available_solvers": "solvers.registry",
     "build_dual": "builders.dual",
@@ -44,7 +48,9 @@ _HOMES = {
     "exercise": "teach.exercises",
     "load": "io.reading",
     "plot": "plots",
+    "load_answer": "saved.answer",
     "register_solver": "solvers.registry",
+    "save_answer": "saved.saving",
     "separability": "workflow.separation",
     "solve": "workflow.solving",
     "verify": "workflow.verification",

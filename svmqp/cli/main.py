@@ -18,6 +18,9 @@ COMMANDS = {
     "compare": "run every solver on both forms",
     "derive": "derive the dual from the primal, step by step",
     "exercise": "print an SVM to solve by hand, or grade an answer to it",
+    "solve": "solve one form, prove the answer, and save it with -o",
+    "predict": "label new rows with a saved answer",
+    "check": "prove a saved answer again from its data",
     "solvers": "list the solvers that are installed",
 }
 EXIT_CODES = "exit codes: 0 verified, 1 not verified, 2 bad input, 3 not separable"

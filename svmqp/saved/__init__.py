@@ -1,0 +1,1 @@
+"""Saved answers: write one, predict with it, and prove it again from the data."""

@@ -1,0 +1,161 @@
+"""`SavedAnswer`: a saved file, opened to predict with or to prove again."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, to_float
+from svmqp.core.problem import SVMProblem
+from svmqp.display import Block, Displayable, number
+from svmqp.errors import InputError
+from svmqp.io.coding import Coding
+from svmqp.io.dialect import DialectOptions
+from svmqp.io.levels import values_of
+from svmqp.io.reading import features_with, load_with
+from svmqp.io.wording import quoted
+from svmqp.io.writing import FilePath
+from svmqp.saved.parsing import read_record
+from svmqp.saved.rechecking import Recheck, recheck, same_checksum
+from svmqp.saved.record import Record
+from svmqp.saved.rows import plain_coding
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedAnswer(Displayable):
+    """What `load_answer` returns. Opening a file proves nothing: `check` does."""
+
+    record: Record
+
+    @property
+    def classes(self) -> Vector:
+        """The labels of the −1 class and of the +1 class."""
+        return self.record.training.classes
+
+    @property
+    def w(self) -> Vector | None:
+        """The normal of the plane, in `Fraction`s if it is exact. None under a kernel."""
+        plane = self.record.hyperplane
+        if plane.support is not None:
+            return None
+        return (fractions if self.record.exact else floats)(plane.coefficients).copy()
+
+    @property
+    def b(self) -> Any:
+        """The intercept, as a `Fraction` if it is exact."""
+        return (fraction if self.record.exact else to_float)(self.record.hyperplane.b)
+
+    def coding(self) -> Coding:
+        """Return how the training file was coded.
+
+        Without a file, it is the coding of a table of the features followed by a label.
+        """
+        return self.record.training.coding or plain_coding(self.record)
+
+    def decision_function(self, X: Any, **dialect: Unpack[DialectOptions]) -> Vector:
+        """Return the score of each row of a file, a DataFrame or a matrix.
+
+        Columns of a file or a DataFrame are matched by name, and coded as the training file's
+        were. A matrix is taken as already coded.
+        """
+        if not self.record.unchanged:
+            raise InputError(
+                f"{self.record.source} was edited after it was saved, so it is not the answer "
+                "that was proved. Restore the file, or solve again to write a new one."
+            )
+        with np.errstate(all="ignore"):
+            scores = self.record.hyperplane.scores(self._features(X, **dialect))
+        if not np.isfinite(scores).all():
+            row = np.argmin(np.isfinite(scores))
+            raise InputError(f"The score of row {row} overflows. Correct its largest values.")
+        return scores
+
+    def predict(self, X: Any, **dialect: Unpack[DialectOptions]) -> Vector:
+        """Return the label of each row. X is as in `decision_function`."""
+        return self.labels(self.decision_function(X, **dialect))
+
+    def labels(self, scores: Vector) -> Vector:
+        """Return the label that each score stands for."""
+        return np.asarray(self.classes[(scores > 0).astype(int)])
+
+    def check(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        tol: float | None = None,
+        **dialect: Unpack[DialectOptions],
+    ) -> Recheck:
+        """Prove the answer again from the training file or DataFrame, or from X and y.
+
+        `tol` is 1e-6 by default, or the saved tolerance if that is tighter. A failure is a result
+        whose `ok` is false.
+        """
+        try:
+            return recheck(self.record, *self._training_data(X, y, sample_weight, dialect), tol)
+        except InputError as error:
+            if self.record.unchanged:
+                raise
+            # The edit is then the likely cause, and the first thing to report.
+            return Recheck(str(error), (same_checksum(self.record),), None)
+
+    def blocks(self) -> list[Block]:
+        record, plane = self.record, self.record.hyperplane
+        margin = "hard margin" if record.C is None else f"C = {number(record.C)}"
+        negative, positive = map(quoted, self.classes)
+        return [
+            f"{'An exact' if record.exact else 'A'} saved answer from {record.source}: "
+            f"{record.training.n:,} rows × {plane.d:,} features, {margin}, {plane.kernel}, solved "
+            f"by {record.solver}. +1 is {positive} and −1 is {negative}."
+        ]
+
+    def _training_data(
+        self, X: Any, y: Any, weights: Any, dialect: DialectOptions
+    ) -> tuple[SVMProblem, Vector]:
+        """Return the data as a problem with no settings, and the labels that are −1 and +1."""
+        coding = self.record.training.coding
+        if y is not None:
+            given = SVMProblem(self._features(X, **dialect), y, sample_weight=weights)
+            signs = coding is not None and given.classes.tolist() == [-1, 1]
+            return given, values_of(self.coding().sign_names) if signs else given.classes
+        if not isinstance(X, (str, os.PathLike)) and not hasattr(X, "columns"):
+            raise InputError("Give the training file or DataFrame, or both X and y.")
+        data = load_with(X, self.coding(), **dialect)
+        weights = data.sample_weight if weights is None else weights
+        given = SVMProblem(data.X, data.signs, sample_weight=weights)
+        return given, self.classes if coding is None else values_of(data.classes)
+
+    def _features(self, X: Any, **dialect: Unpack[DialectOptions]) -> Matrix:
+        training, given = self.record.training, getattr(X, "columns", None)
+        if isinstance(X, (str, os.PathLike)) or (training.coding and given is not None):
+            return features_with(X, self.coding(), **dialect)
+        names = training.feature_names
+        if names is None or given is None or self.record.hyperplane.kernel.name == "precomputed":
+            return X
+        places = {str(name): j for j, name in enumerate(given)}
+        if missing := [name for name in names if name not in places]:
+            raise InputError(f"X lacks the column {quoted(missing[0])}, which the model needs.")
+        return X if tuple(map(str, given)) == names else X.iloc[:, [places[k] for k in names]]
+
+
+def load_answer(path: FilePath) -> SavedAnswer:
+    """Open a file that `save_answer` or `svmqp solve -o` wrote.
+
+    Raises
+    ------
+    InputError
+        If it is not such a file, has a later version, or has a field that is not valid.
+
+    Examples
+    --------
+    >>> import svmqp, tempfile
+    >>> X, y = [[3, 3], [4, 3], [1, 1]], ["yes", "yes", "no"]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     svmqp.save_answer(svmqp.solve(SVMProblem(X, y)), f"{folder}/model.json")
+    ...     saved = load_answer(f"{folder}/model.json")
+    >>> saved.predict([[0, 0], [5, 5]]).tolist(), saved.check(X, y).ok
+    (['no', 'yes'], True)
+    """
+    return SavedAnswer(read_record(path))
