@@ -5,8 +5,11 @@ import argparse
 from svmqp.cli import arguments
 from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record, solution_record
+from svmqp.core.problem import SVMProblem
 from svmqp.display import as_text
-from svmqp.workflow.verification import verify
+from svmqp.errors import NotSeparableError, require
+from svmqp.io.writing import require_writable
+from svmqp.workflow.verification import Verification, verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,13 +18,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help_text = "one name, or PRIMAL,DUAL (default: auto)"
     arguments.add_solver_options(parser, solver=help_text, exact=True)
     add_json_option(parser)
+    parser.add_argument(
+        "--report", metavar="OUT.html", help="also write one page with the proof and the plots"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     """Verify, and print the report."""
+    if args.report is not None:
+        require("matplotlib", extra="plot", purpose="--report")
+        require_writable(args.report, inputs=[args.file])
     problem, data = arguments.problem_from(args)
-    result = verify(problem, args.solver or "auto", **arguments.solver_settings(args))
     read = arguments.what_was_read(data)
+    try:
+        result = verify(problem, args.solver or "auto", **arguments.solver_settings(args))
+    except NotSeparableError as error:
+        _write_page(args, error, problem, read)
+        raise
+    _write_page(args, result, problem, read)
     if not args.json:
         print(as_text([read, *result.blocks()]))
         return exit_code(result.ok)
@@ -41,3 +55,15 @@ def run(args: argparse.Namespace) -> int:
         }
     )
     return exit_code(result.ok)
+
+
+def _write_page(
+    args: argparse.Namespace,
+    result: Verification | NotSeparableError,
+    problem: SVMProblem,
+    read: str,
+) -> None:
+    if args.report is not None:
+        from svmqp.report import write_report
+
+        write_report(result, args.report, problem=problem, read=read, inputs=[args.file])

@@ -1,0 +1,58 @@
+"""The report's plots, as images that are part of the page."""
+
+import base64
+import html
+import io
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from svmqp.check.witness import Witness
+from svmqp.core.problem import SVMProblem
+from svmqp.plots import plot_boundary, plot_conditions, plot_hulls, plot_slackness
+from svmqp.plots.style import SIZE
+from svmqp.workflow.verification import Verification
+
+# The browser sets the text, so names in any script are legible. The salt makes the ids repeatable.
+SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "svmqp", "text.usetex": False}
+NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+CAPTIONS: dict[Callable[..., Axes], str] = {
+    plot_boundary: "The primal's boundary and margins, with rings sized by the dual's α.",
+    plot_slackness: "At an optimum every row lies on the grey line, so rows beyond the margin "
+    "have α = 0.",
+    plot_hulls: "The dual's view: α weights one point in each class's hull, and w is parallel to "
+    "the line between them.",
+    plot_conditions: "Each requirement of the proof, for the primal's (w, b) with the dual's α.",
+}
+
+
+def verification_figures(result: Verification) -> list[str]:
+    """Return the figures of a verification. Without both answers there is no plane to draw."""
+    answered = all(side.ok or side.unpolished is not None for side in (result.primal, result.dual))
+    plots = CAPTIONS if answered else [plot_conditions]
+    return [_figure(partial(plot, result), CAPTIONS[plot]) for plot in plots]
+
+
+def witness_figure(witness: Witness, problem: SVMProblem) -> str:
+    """Return the figure of the two hulls with their common point."""
+    caption = "No plane can have this point on both of its sides."
+    return _figure(partial(plot_hulls, witness, problem=problem), caption)
+
+
+def _figure(plot: Callable[..., Axes], caption: str) -> str:
+    stream = io.BytesIO()
+    with rc_context(SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure = Figure(SIZE, layout="compressed")
+        title = plot(ax=figure.add_subplot()).get_title()
+        figure.savefig(stream, format="svg", metadata=NO_METADATA)
+    source = f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
+    return (
+        f'<figure><img alt="{html.escape(title)}" src="{source}">'
+        f"<figcaption>{html.escape(caption)}</figcaption></figure>"
+    )

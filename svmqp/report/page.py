@@ -1,0 +1,115 @@
+"""Put the report's sections and figures on one page."""
+
+import html
+from collections.abc import Iterable
+
+from svmqp.check.witness import Witness
+from svmqp.core.problem import SVMProblem
+from svmqp.display import Heading, as_html
+from svmqp.errors import InputError, NotSeparableError
+from svmqp.io.writing import FilePath, write_atomically
+from svmqp.report import sections
+from svmqp.report.figures import verification_figures, witness_figure
+from svmqp.workflow.verification import Verification
+
+TITLE = "SVM primal and dual: a verification"
+# The page runs nothing and fetches nothing, and tells the browser so.
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff;
+       max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { font-size: 1.6rem; }
+h2 { font-size: 1.15rem; margin-top: 2rem; border-bottom: 1px solid #ccc; break-after: avoid; }
+p { overflow-wrap: anywhere; }
+.svmqp { overflow-x: auto; }
+.verdict { padding: 0.1rem 1rem; border-left: 6px solid #D55E00; background: #fcefe5; }
+.verdict.ok { border-color: #0072B2; background: #e8f2f8; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 0.15rem 1.4rem 0.15rem 0; border-bottom: 1px solid #e4e4e4; }
+th { border-color: #222; }
+tr, figure { break-inside: avoid; }
+.figures { display: grid; gap: 1.5rem; }
+@media (min-width: 38rem) { .figures { grid-template-columns: 1fr 1fr; } }
+figure { margin: 0; }
+img { width: 100%; }
+figcaption { font-size: 0.9em; color: #555; }
+@page { margin: 18mm; }
+@media print { body { font-size: 9.5pt; margin: 0; } .svmqp { overflow: visible; } }
+"""
+
+
+def report_html(
+    result: Verification | NotSeparableError, *, problem: SVMProblem | None = None, read: str = ""
+) -> str:
+    """Return one page with the verdict, both sides, the KKT table and the plots.
+
+    Parameters
+    ----------
+    result
+        What `verify` returned, or the `NotSeparableError` that it raised.
+    problem
+        The problem of a `NotSeparableError`.
+    read
+        A sentence on where the data came from, such as a data set's `summary()`.
+
+    Examples
+    --------
+    >>> from svmqp import SVMProblem, verify
+    >>> page = report_html(verify(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])))
+    >>> "<strong>VERIFIED" in page, page.count("<img")
+    (True, 4)
+    """
+    if isinstance(result, Verification):
+        problem, ok, verdict = result.problem, result.ok, result.verdict()
+        before, after = sections.verification_sections(result), sections.answer_sections(result)
+        figures = verification_figures(result)
+    else:
+        witness = getattr(result, "witness", None)
+        problem = problem or getattr(witness, "problem", None)
+        if not isinstance(witness, Witness) or problem is None:
+            raise InputError("Give the result of verify, or its NotSeparableError and problem=.")
+        ok, verdict = False, "NOT SEPARABLE: no hard margin exists."
+        before, after = sections.witness_sections(witness), {}
+        figures = [witness_figure(witness, problem)]
+    return _page(
+        f'<div class="verdict{" ok" * ok}">{as_html([Heading(verdict)])}</div>',
+        *_headed({"The problem": sections.problem_section(problem, read), **before}),
+        f'<h2>Plots</h2><div class="figures">{"".join(figures)}</div>',
+        *_headed(after),
+    )
+
+
+def write_report(
+    result: Verification | NotSeparableError,
+    path: FilePath,
+    *,
+    problem: SVMProblem | None = None,
+    read: str = "",
+    inputs: Iterable[FilePath | None] = (),
+) -> None:
+    """Write `report_html` to `path`, atomically, and never over one of the files `inputs`.
+
+    >>> from svmqp import SVMProblem, verify
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     write_report(verify(SVMProblem([[0], [1]], [-1, 1])), f"{folder}/out.html")
+    """
+    write_atomically(path, report_html(result, problem=problem, read=read), inputs=inputs)
+
+
+def _headed(parts: sections.Sections) -> list[str]:
+    return [f"<h2>{html.escape(name)}</h2>{as_html(part)}" for name, part in parts.items() if part]
+
+
+def _page(*body: str) -> str:
+    lines = [
+        "<!DOCTYPE html>",
+        '<html lang="en"><head><meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{TITLE}</title><style>{STYLE}</style></head>",
+        f"<body><h1>{TITLE}</h1>",
+        *body,
+        "</body></html>\n",
+    ]
+    return "\n".join(lines)
