@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from svmqp.solvers.registry import register_solver as register_solver
     from svmqp.symbolic.derivation import derive as derive
     from svmqp.teach.exercises import exercise as exercise
+    from svmqp.teach.explorer import explore as explore
     from svmqp.workflow.checking import check_kkt as check_kkt
     from svmqp.workflow.comparison import compare_solvers as compare_solvers
     from svmqp.workflow.separation import separability as separability
@@ -46,9 +47,10 @@ _HOMES = {
     "diagnose": "auditing.diagnosis",
     "dualize": "lagrange",
     "exercise": "teach.exercises",
+    "explore": "teach.explorer",
     "load": "io.reading",
-    "plot": "plots",
     "load_answer": "saved.answer",
+    "plot": "plots",
     "register_solver": "solvers.registry",
     "save_answer": "saved.saving",
     "separability": "workflow.separation",

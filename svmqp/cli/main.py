@@ -18,6 +18,7 @@ COMMANDS = {
     "compare": "run every solver on both forms",
     "derive": "derive the dual from the primal, step by step",
     "exercise": "print an SVM to solve by hand, or grade an answer to it",
+    "explore": "move points by hand, and watch the primal and the dual follow",
     "solve": "solve one form, prove the answer, and save it with -o",
     "predict": "label new rows with a saved answer",
     "check": "prove a saved answer again from its data",

@@ -63,10 +63,10 @@ def key(label: str, colour: str = INK, **style: Any) -> Line2D:
     return Line2D([], [], label=label, color=colour, **{**line, **style})
 
 
-def class_keys(problem: SVMProblem) -> list[Artist]:
-    """Return the legend's entries for the two classes."""
+def class_keys(problem: SVMProblem | None = None) -> list[Artist]:
+    """Return the legend's entries for the two classes, with the problem's own labels."""
     keys: list[Artist] = []
-    labels = tuple(problem.classes.tolist()[::-1])
+    labels = SIGNS if problem is None else tuple(problem.classes.tolist()[::-1])
     for sign, label in zip(SIGNS, labels, strict=True):
         name = "+1" if sign > 0 else "−1"
         text = f"class {name}" if labels == SIGNS else f"{short(label)} ({name})"

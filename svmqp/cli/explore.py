@@ -1,0 +1,27 @@
+"""`svmqp explore`."""
+
+import argparse
+
+from svmqp.cli import arguments
+from svmqp.cli.output import VERIFIED
+from svmqp.display import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    arguments.add_problem_options(parser)
+    parser.add_argument("--solver", default="auto", help="the solver to start with")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Open the window, and wait until it is closed."""
+    from svmqp.teach.explorer import explore
+
+    if args.file is None:
+        names = ("C", "loss", "kernel", "gamma", "degree", "coef0")
+        explore(solver=args.solver, **{name: getattr(args, name) for name in names})
+    else:
+        problem, data = arguments.problem_from(args)
+        print(printable(arguments.what_was_read(data)), flush=True)
+        explore(problem, solver=args.solver)
+    return VERIFIED
