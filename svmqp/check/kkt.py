@@ -10,14 +10,17 @@ from svmqp.core.instance import Instance
 
 
 def kkt_conditions(
-    svm: Instance, reading: Reading, v: Vector, rows: Rows, tol: float, *, w_is_zero: bool
+    svm: Instance, reading: Reading, v: Vector, rows: Rows, tol: float, *, floor: float
 ) -> list[Condition]:
-    """Return the five conditions. `v` is Σ αᵢyᵢxᵢ, and `rows` gives each row's input number."""
+    """Return the five conditions. `v` is Σ αᵢyᵢxᵢ, and `rows` gives each row's input number.
+
+    Stationarity is measured against ‖w‖, or `floor` if that is larger.
+    """
     alpha = reading.answer.alpha
     size = abs(alpha)
     balance = _ratio(abs(svm.y @ alpha), size.sum())
     return [
-        _stationarity(svm, reading, v, size.sum(), tol, w_is_zero),
+        _stationarity(svm, reading, v, size.sum(), tol, floor),
         Condition(names.BALANCE, "Σαᵢyᵢ = 0", balance, tol),
         _primal_feasibility(svm, reading.z, rows, tol),
         _dual_feasibility(svm, alpha, size.max(), rows, tol),
@@ -26,7 +29,7 @@ def kkt_conditions(
 
 
 def _stationarity(
-    svm: Instance, reading: Reading, v: Vector, total: Scalar, tol: float, w_is_zero: bool
+    svm: Instance, reading: Reading, v: Vector, total: Scalar, tol: float, floor: float
 ) -> Condition:
     """Measured against ‖w‖, unless the sum is known to cancel to less than it can resolve."""
     space, w = svm.space, reading.answer.w
@@ -36,7 +39,6 @@ def _stationarity(
     radius = to_float(space.radius)
     terms = to_float(total) * radius
     rounding = 16 * UNIT * terms + to_float(space.combine_error(reading.answer.alpha))
-    floor = min(terms, 1 / radius) if w_is_zero and radius else 0.0
     scale = max(to_float(root_above(reading.norm_sq)), rounding / tol, floor)
     residual = _ratio(to_float(root_above(space.bounded_norm_sq(w - v)[0])), scale)
     return Condition(names.STATIONARITY, "w = Σαᵢyᵢxᵢ", residual, tol)

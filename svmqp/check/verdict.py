@@ -36,6 +36,9 @@ GAP, W_ERROR, SCORES, INTERCEPT, CONVEXITY = "gap", "w", "scores", "b", "convexi
 # With mixed units a tiny error in w can still move the scores, so they have a bound of their own,
 # relative to max(1, largest score). It is √tol, but no tighter than this.
 SCORE_TOLERANCE = 1e-3
+W_IS_ZERO = "w cannot be told from 0"
+# An optimal w this small, relative to its unit, is what rounding the data makes of w = 0.
+NOISE = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +83,9 @@ def certify(
     score_error = 2 * (_above(drift) + score_rounding) + b_error
     score_scale = max(1.0, to_float(abs(1 - reading.z).max()))
     w_norm, w_error = to_float(root_above(reading.norm_sq)), _above(bounds.distance)
-    w_is_zero = w_norm <= w_error * (1 + tol) < math.inf
-    w_scale = _inverse(to_float(svm.space.radius)) if w_is_zero else w_norm
+    unit = _unit_of_w(svm, dual)
+    w_is_zero = w_norm <= w_error * (1 + tol) < math.inf and _least_norm(reference) <= NOISE * unit
+    w_scale = unit if w_is_zero else w_norm
     relative_gap = math.inf if bounds.gap is None else bounds.gap / bounds.upper
 
     root = math.sqrt(tol)
@@ -89,10 +93,10 @@ def certify(
         Condition(GAP, "(P − D) / P", _above(relative_gap), tol),
         Condition(
             W_ERROR,
-            "‖w − w*‖ · radius" if w_is_zero else "‖w − w*‖ / ‖w‖",
+            "‖w − w*‖ / its unit" if w_is_zero else "‖w − w*‖ / ‖w‖",
             w_error / w_scale if w_scale else math.inf,
             root,
-            note="w cannot be told from 0" if w_is_zero else "",
+            note=W_IS_ZERO if w_is_zero else "",
         ),
         Condition(INTERCEPT, "b is best for this w", b_error / score_scale, root),
         Condition(
@@ -105,7 +109,9 @@ def certify(
     )
     own = dual.alpha is answer.alpha or np.array_equal(dual.alpha, answer.alpha)
     v = dual.v if own else svm.space.combine(answer.alpha * svm.y)
-    conditions = kkt_conditions(svm, reading, v, problem.rows, tol, w_is_zero=w_is_zero)
+    conditions = kkt_conditions(
+        svm, reading, v, problem.rows, tol, floor=unit if w_is_zero else 0.0
+    )
     offset = 0 if origin is None else rationals(origin) @ rationals(answer.w)
     ends = [rational(end) - offset if offset else end for end in (low, high)]
     show, plain = (_as_fraction, fraction) if exact else (_above, to_float)
@@ -172,5 +178,14 @@ def _as_fraction(value: Scalar | None) -> Any:
     return fraction(value) if is_rational(value) else math.inf
 
 
-def _inverse(radius: float) -> float:
-    return 1 / radius if radius else 1.0
+def _unit_of_w(svm: Instance, dual: DualPoint) -> float:
+    """What a w near zero is held against: 1/radius, or Σαᵢ·radius if a tiny C makes that less."""
+    radius = to_float(svm.space.radius)
+    return min(1 / radius, to_float(dual.alpha.sum()) * radius) if radius else 1.0
+
+
+def _least_norm(reference: Reference | None) -> float:
+    """Return about the least that ‖w*‖ is known to be."""
+    if reference is None or reference.enclosure.distance is None:
+        return 0.0
+    return to_float(root_above(reference.reading.norm_sq) - reference.enclosure.distance)

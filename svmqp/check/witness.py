@@ -32,6 +32,7 @@ class Witness(Displayable):
     y: Vector
     weights: Vector
     exact_point: Vector | None
+    problem: SVMProblem
 
     @property
     def point(self) -> Vector | None:
@@ -76,7 +77,11 @@ def checked_witness(
         common = bool((points == points[0]).all())
     else:
         common = space.bounded_norm_sq(weights * svm.y) == (0, 0)
-    return Witness(problem.rows[rows], floats(svm.y), fractions(weights), point) if common else None
+    return (
+        Witness(problem.rows[rows], floats(svm.y), fractions(weights), point, problem)
+        if common
+        else None
+    )
 
 
 def unseparated_rows(svm: Instance, plane: Answer) -> Rows:

@@ -147,7 +147,7 @@ class MatrixSpace(Space):
         return type(self)(self.X, self._pending, rows if self._rows is None else self._rows[rows])
 
     def _worth_copying(self, count: int) -> bool:
-        return self.is_sparse or count * self.width <= max(COPY_ENTRIES, self.X.size // 8)
+        return self.is_sparse or count * self.width <= max(COPY_ENTRIES // 2, self.X.size // 8)
 
     def centred(self) -> "MatrixSpace":
         return self._centred

@@ -86,7 +86,7 @@ class SVMProblem:
         self.classes, self.y = inputs.read_labels(y, self.n)
         hard = C is None or (isinstance(C, float) and math.inf == C)
         self.C = None if hard else inputs.read_scalar(C, "C")
-        self.loss = _choose(loss, "loss", ("hinge", "squared_hinge"))
+        self.loss = choose(loss, "loss", ("hinge", "squared_hinge"))
         self._read_weights(sample_weight, class_weight)
         self.kernel = self._read_kernel(kernel, gamma, degree, coef0)
         self._space = self._make_space()
@@ -181,7 +181,7 @@ class SVMProblem:
         )
 
     def _read_kernel(self, kernel: Any, gamma: Any, degree: Any, coef0: Any) -> Kernel:
-        name = "callable" if callable(kernel) else _choose(kernel, "kernel", NAMES)
+        name = "callable" if callable(kernel) else choose(kernel, "kernel", NAMES)
         if name != "linear" and inputs.is_dask(self.X):
             raise InputError("A Dask array needs the linear kernel. Otherwise pass X.compute().")
         if name in ("linear", "precomputed", "callable"):
@@ -246,7 +246,8 @@ def _spread(block: Matrix, mean: float, share: Vector) -> float:
     return float(share @ squared_norms(block - mean))
 
 
-def _choose(value: Any, name: str, choices: tuple[str, ...]) -> str:
+def choose(value: Any, name: str, choices: tuple[str, ...]) -> str:
+    """Return the choice that `value` names, in any letter case."""
     chosen = str(value).lower().replace("-", "_")
     if chosen not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")

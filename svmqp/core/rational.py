@@ -131,6 +131,7 @@ def rational_instance(
 
     With `decimal`, each float is read as the decimal that it prints as.
     """
+    problem.convexity.require()
     chosen = problem.rows if rows is None else problem.rows[rows]
     y = problem.y[chosen]
     given = problem.weights if problem.sample_weight is None else problem.sample_weight

@@ -143,25 +143,25 @@ def _silence(active: bool) -> Iterator[io.StringIO]:
         if not active:
             yield printed
             return
-        with _closed_standard_output(), redirect_stdout(printed):
+        with _closed(1), _closed(2), redirect_stdout(printed):
             yield printed
 
 
 @contextmanager
-def _closed_standard_output() -> Iterator[None]:
+def _closed(descriptor: int) -> Iterator[None]:
     _flush()
     try:
-        saved = os.dup(1)
-    except OSError:  # There is no standard output to protect.
+        saved = os.dup(descriptor)
+    except OSError:  # There is no such stream to protect.
         yield
         return
     try:
         with open(os.devnull, "wb", buffering=0) as sink:
-            os.dup2(sink.fileno(), 1)
+            os.dup2(sink.fileno(), descriptor)
         yield
     finally:
         _flush()
-        os.dup2(saved, 1)
+        os.dup2(saved, descriptor)
         os.close(saved)
 
 

@@ -18,9 +18,10 @@ from svmqp.core.space import Space
 from svmqp.solvers.protocol import Settings
 from svmqp.solvers.systems import factor_system
 
-# Systems up to this size are always factored, and sparse ones past the next never are.
+# Systems up to the first size are always factored, and those past the others never are.
 ALWAYS_DIRECT = 250
 LARGEST_DIRECT = 3000
+LARGEST_KERNEL_DIRECT = 8000
 # Conjugate gradients stop at this relative residual.
 CG_TOLERANCE = 1e-2
 # The line search stops when the slope has fallen to this share of its first value.
@@ -118,8 +119,27 @@ def _direction(
     if own is not None:
         _, dw, db = factor_system(own, D)(np.zeros(len(D)), gb, gw)
         return dw, db, True
-    t, _, db = factor_system(space.take(curved), D)(space.scores(gw)[curved], gb, None)
-    return space.combine_rows(curved, t) - gw, db, True
+    own, pull = space.take(curved), space.scores(gw)[curved]
+    if size > LARGEST_KERNEL_DIRECT:
+        t, db = _by_kernel_products(own, D, pull, gb)
+    else:
+        t, _, db = factor_system(own, D)(pull, gb, None)
+    return space.combine_rows(curved, t) - gw, db, size <= LARGEST_KERNEL_DIRECT
+
+
+def _by_kernel_products(own: Space, D: Vector, pull: Vector, gb: float) -> tuple[Vector, float]:
+    """Run conjugate gradients on the directions with Σt = 0, without storing K."""
+
+    def apply(t: Vector) -> Vector:
+        return own.scores(t) + t / D
+
+    def balanced(t: Vector) -> Vector:
+        return np.asarray(t - t.mean())
+
+    even = np.full(own.n, gb / own.n)
+    operator = LinearOperator((own.n, own.n), lambda t: balanced(apply(t)), dtype=float)
+    t = even + cg(operator, balanced(pull - apply(even)), rtol=CG_TOLERANCE**2, maxiter=1000)[0]
+    return t, float(np.mean(pull - apply(t)))
 
 
 def _by_conjugate_gradients(

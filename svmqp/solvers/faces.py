@@ -25,6 +25,7 @@ from svmqp.core.arithmetic import (
 )
 from svmqp.core.kernel_space import pivoted_cholesky
 from svmqp.core.matrix_space import COPY_ENTRIES, MatrixSpace, dense
+from svmqp.core.rational import RationalMatrixSpace
 from svmqp.core.space import Space
 from svmqp.solvers.systems import Change, Inverse, definite_inverse, factor_system
 
@@ -54,6 +55,9 @@ def factor_face(
             return t, dw if space.linear else space.combine_rows(rows, t), db
 
         return Face(rows, solve_with_ridge)
+    if isinstance(space, RationalMatrixSpace) and len(rows) > space.width + 1 and not independent:
+        differences = floats(space.X[rows[1:]] - space.X[rows[0]])
+        rows = rows[np.append(0, _by_reflections(differences)[0] + 1)]
     narrow = isinstance(space, MatrixSpace) and not space.is_sparse
     if narrow and len(rows) * space.width <= 16 * COPY_ENTRIES:
         assert isinstance(space, MatrixSpace)

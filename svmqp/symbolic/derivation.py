@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from svmqp.core.kernels import NAMES
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import SVMProblem, choose
 from svmqp.errors import InputError, TooLargeError
 from svmqp.symbolic import narration
 from svmqp.symbolic.answer import Solved, rising_ray, solve
@@ -135,9 +135,7 @@ def derive(
 
 def _named_primal(loss: str | None, kernel: str | None) -> Primal:
     loss, kernel = "hinge" if loss is None else loss, "linear" if kernel is None else kernel
-    for name, value, choices in (("loss", loss, LOSSES), ("kernel", kernel, NAMES)):
-        if value not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+    loss, kernel = choose(loss, "loss", LOSSES), choose(kernel, "kernel", NAMES)
     return general_primal(loss, kernel=kernel != "linear", weighted=False)
 
 

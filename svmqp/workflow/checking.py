@@ -59,7 +59,7 @@ def check_kkt(
     b, alpha = _vector(b, "b", 1), _vector(alpha, "alpha", problem.n)
 
     long = exact or any(is_rational(each) for each in (w, alpha))
-    if long and precision.fits(problem):
+    if long and precision.fits(problem) and not problem.convexity.refuted:
         w, b, alpha = (
             each if each is None else rationals(each, decimal=exact) for each in (w, b, alpha)
         )

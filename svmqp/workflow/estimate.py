@@ -11,6 +11,7 @@ from svmqp.solvers.native import estimated_gap
 from svmqp.solvers.newton import NewtonSolver
 from svmqp.solvers.protocol import Settings
 from svmqp.solvers.smo import STEPS_PER_ROW, Decomposition
+from svmqp.workflow.choice import NARROW
 from svmqp.workflow.reduction import reduce
 
 # Each sample has this many times fewer rows than the next, down to so many rows for each column.
@@ -22,8 +23,6 @@ CUT = 4.0
 # Rows within this many h of the margin take part in a round.
 BAND = 3.0
 NARROWEST = 1e-4
-# Past this many columns, Newton's method is run to the end in place of the rounds above.
-MOST_COLUMNS = 600
 # Under a kernel: SMO's KKT violation, and the band that is kept, both in units of scores.
 KERNEL_TOLERANCE = 4e-3
 KERNEL_BAND = 1.5e-2
@@ -43,7 +42,7 @@ def estimate(svm: Instance, settings: Settings) -> Estimate:
     settings = Settings(deadline=settings.deadline, progress=settings.progress)
     if not svm.space.linear:
         return _by_smo(svm, settings)
-    if svm.penalty == "hinge" and svm.space.width <= MOST_COLUMNS:
+    if svm.penalty == "hinge" and svm.space.width <= NARROW:
         point, h = _by_rounded_hinge(svm, settings, final=True)
         return Estimate(Answer(point.w, point.b, _ramp(svm, h)(point.z)), point.z, 1.5 * h)
     if svm.penalty == "hard" and _sample(svm) is not None:
@@ -59,9 +58,10 @@ def _by_smo(svm: Instance, settings: Settings) -> Estimate:
 
 def _by_newton(svm: Instance, settings: Settings) -> Estimate:
     claim = NewtonSolver().solve(svm, "primal", replace(settings, tol=1e-3))
+    band = 1e-2 if svm.penalty == "hinge" else 3e-3
     if claim.w is None:
         return Estimate(Answer(np.zeros(svm.space.width), 0.0, np.zeros(svm.n)), np.ones(svm.n), 1)
-    return Estimate(Answer(claim.w, claim.b, claim.alpha), svm.shortfalls(claim.w, claim.b), 1e-2)
+    return Estimate(Answer(claim.w, claim.b, claim.alpha), svm.shortfalls(claim.w, claim.b), band)
 
 
 def _by_growing_sample(svm: Instance, settings: Settings) -> Estimate:

@@ -19,7 +19,7 @@ from svmqp.solvers.registry import find_solver
 from svmqp.workflow import precision
 from svmqp.workflow.attempt import Attempt, run_plain, run_polished
 from svmqp.workflow.choice import auto_solvers, screening_pays
-from svmqp.workflow.judge import Judge
+from svmqp.workflow.judge import Judge, is_sharp
 from svmqp.workflow.screening import Screen, make_screen, run_screened
 from svmqp.workflow.separation import require_separable
 from svmqp.workflow.solution import HIGHER_PRECISION, Solution
@@ -133,12 +133,16 @@ class Job:
                 if (name, own_form) == choices[-1] and not tried:
                     raise
                 continue
+            proof = solution.certificate
+            if solution.ok and proof.arithmetic == "higher precision" and not is_sharp(proof):
+                step = f"moved on, because {name}'s w is {proof.w_error:.2g} from the optimum"
+                return self.last_resort(solution, [*steps, step])
             if solution.ok or settings.expired or not self.problem.convexity.tested:
                 return _best([*tried, replace(solution, steps=(*steps, *solution.steps))])
             self._rule_out_inseparable()
             tried.append(solution)
             steps.append(f"moved on, because {solution.reason}")
-        return self._last_resort(_best(tried), steps)
+        return self.last_resort(_best(tried), steps)
 
     def _solve(
         self, solver: Solver, form: Form, settings: Settings, screened: bool, *, warm: bool
@@ -214,7 +218,7 @@ class Job:
             require_separable(self.problem, exact=self.exact, deadline=self.settings.deadline)
             self._separability_known = True
 
-    def _last_resort(self, best: Solution, steps: list[str]) -> Solution:
+    def last_resort(self, best: Solution, steps: list[str]) -> Solution:
         """Solve in higher precision, and keep long numbers only if float64 ones will not do."""
         refined = self.judge.optimum(best.answer if best.unpolished else None)
         if refined is None:
@@ -226,10 +230,12 @@ class Job:
         rounded = refined.answer.as_floats()
         if not self.exact and rounded.is_finite and is_rational(refined.answer.w):
             solution = self._solution(replace(attempt, polished=rounded))
-            if solution.ok and solution.certificate.worst_residual <= self.judge.tol / 100:
+            proof = solution.certificate
+            if proof.ok and is_sharp(proof) and proof.worst_residual <= self.judge.tol / 100:
                 return solution
             attempt = replace(attempt, steps=(*steps, "kept coefficients longer than float64"))
-        return _best([best, self._solution(replace(attempt, polished=refined.answer))])
+        solution = self._solution(replace(attempt, polished=refined.answer))
+        return solution if solution.ok else _best([best, solution])
 
 
 def _best(solutions: list[Solution]) -> Solution:

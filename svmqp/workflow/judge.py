@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import DUAL_FEASIBILITY
-from svmqp.check.verdict import SCORES, certify
+from svmqp.check.verdict import SCORES, W_ERROR, W_IS_ZERO, certify
 from svmqp.core.arithmetic import is_rational
 from svmqp.core.instance import Answer, Instance
 from svmqp.core.problem import SVMProblem
@@ -24,6 +24,8 @@ SMALL_ENTRIES = 3000
 # When only the bound on the scores is in doubt, higher precision is used up to these sizes.
 CHEAP_KERNEL_ROWS = 200
 CHEAP_ENTRIES = 100_000
+# The relative error in w that svmqp aims for, where it is cheap to do so.
+SHARP = 1e-5
 
 
 class Judge:
@@ -53,6 +55,11 @@ class Judge:
         """The whole problem in rationals."""
         return rational_instance(self.problem, decimal=self.exact)
 
+    @property
+    def _is_small(self) -> bool:
+        """Whether higher precision would take only milliseconds."""
+        return self.svm.n * self.svm.space.width <= SMALL_ENTRIES
+
     def in_float64(self, answer: Answer) -> Certificate:
         """Certify without going on to higher precision."""
         return certify(self.problem, self.svm, answer, self.tol)
@@ -61,17 +68,20 @@ class Judge:
         """Return the best certificate that can be had for `answer`."""
         fits = precision.fits(self.problem)
         long = self.exact or (fits and (self.problem.is_rounded or is_rational(answer.w)))
-        if long:
+        if long and not self.problem.convexity.refuted:
             known = self._refined.get(True)
             svm = known.svm if known else self.rational
             first = certify(self.problem, svm, answer, self.tol, exact=self.exact)
         else:
             first = self.in_float64(answer)
-        if first.ok or not self._is_promising(first):
+        doubtful = first.arithmetic != "exact" and self._is_small and not is_sharp(first)
+        if (first.ok and not doubtful) or not self._is_promising(first):
             return first
         only_scores = [each.name for each in first.failures] == [SCORES]
         best = first
-        for whole in self._routes(answer, cheaply=only_scores and not long, long=long):
+        for whole in self._routes(
+            answer, cheaply=(only_scores or first.ok) and not long, long=long
+        ):
             refined = self._refine(answer, whole)
             if refined is not None:
                 best = certify(
@@ -129,6 +139,13 @@ class Judge:
                 found = precision.refine_condensed(self.problem, self.svm, guess, self.deadline)
             self._refined[whole] = found
         return self._refined[whole]
+
+
+def is_sharp(certificate: Certificate) -> bool:
+    """Tell whether w is proved far closer to the optimum than a verdict needs."""
+    proof = certificate.condition(W_ERROR)
+    unexamined_zero = proof.note == W_IS_ZERO and certificate.arithmetic == "float64"
+    return proof.residual <= SHARP and not unexamined_zero
 
 
 def _without_score_bound(certificate: Certificate) -> Certificate:

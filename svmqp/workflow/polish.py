@@ -20,7 +20,7 @@ POSSIBLY_BOUND = 1e-2
 # With no multipliers to go by, a row whose |z| is under this is taken to lie on the margin.
 ON_MARGIN = 1e-4
 # More free rows than this are too many to factor.
-MOST_FREE_ROWS = 6000
+MOST_FREE_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,9 @@ from svmqp.core.instance import Form, Instance
 from svmqp.solvers.active_set import VISIBLE
 from svmqp.solvers.protocol import Settings, Solver
 from svmqp.workflow.attempt import Attempt, run_polished
+from svmqp.workflow.choice import NARROW
 from svmqp.workflow.estimate import Estimate, estimate
+from svmqp.workflow.polish import polish
 from svmqp.workflow.reduction import Reduction, reduce
 
 MOST_ROUNDS = 30
@@ -35,13 +37,20 @@ def make_screen(svm: Instance, settings: Settings) -> Screen:
         alpha = guess.answer.alpha
         near |= (alpha > 0) & ((alpha < svm.costs) | (guess.z < 0) | (svm.penalty != "hinge"))
         near |= (alpha == 0) & (guess.z > 0)
+    deep = (guess.z > guess.band) & (svm.penalty == "hinge" or _stand_ins_pay(svm, guess))
+    near &= ~deep | (svm.penalty == "hinge")
     signs = svm.y[near]
     for sign in (-1, 1):
         if np.count_nonzero(signs == sign) < FEWEST_ROWS:
             rows = np.flatnonzero(svm.y == sign)
             near[rows[_smallest(distance[rows], FEWEST_ROWS)]] = True
-    deep = (guess.z > 0) & ~near & (svm.penalty == "hinge")
-    return Screen(guess, reduce(svm, near, deep))
+    return Screen(guess, reduce(svm, near, deep & ~near, guess=guess.answer))
+
+
+def _stand_ins_pay(svm: Instance, guess: Estimate) -> bool:
+    if svm.penalty != "squared_hinge" or not svm.space.linear or svm.space.width > NARROW:
+        return False
+    return np.count_nonzero(guess.z > guess.band) > 10 * svm.space.width + 100
 
 
 def run_screened(
@@ -64,7 +73,13 @@ def run_screened(
         if not wrong.any():
             break
         near = _widened(reduction, wrong, reading.z, screen.guess.z)
-        reduction, start = reduce(svm, near, reduction.deep & ~near), answer
+        reduction, start = (
+            reduce(svm, near, reduction.deep & ~near, guess=screen.guess.answer),
+            answer,
+        )
+    if polished is not None and reduction.has_stand_ins:
+        # α = 2Cz magnifies the rounding in w, and one step on the real rows takes that out.
+        polished = polish(svm, polished, form, settings.deadline).answer or polished
     step = (
         f"screened {svm.n:,} rows down to {reduction.small.n:,} "
         f"in {rounds} round{'s' * (rounds > 1)}, checking every row"

@@ -28,6 +28,7 @@ class Separability(Displayable):
     w and b are `Fraction`s if the classes are too close for float64 to fit a plane between them.
     """
 
+    problem: SVMProblem
     w: Vector | None = None
     b: Any = None
     witness: Witness | None = None
@@ -63,10 +64,10 @@ def separability(X: Any, y: Any, *, exact: bool = False) -> Separability:
     if found is None:
         raise NotCertifiedError("The classes are too close, and too many, to decide either way.")
     if isinstance(found, Witness):
-        return Separability(witness=found)
+        return Separability(problem, witness=found)
     if found.w.dtype == object or not isinstance(found.b, float):
-        return Separability(fractions(found.w), fraction(found.b))
-    return Separability(found.w, found.b)
+        return Separability(problem, fractions(found.w), fraction(found.b))
+    return Separability(problem, found.w, found.b)
 
 
 def require_separable(problem: SVMProblem, *, exact: bool, deadline: float | None) -> None:

@@ -165,7 +165,12 @@ def verify(
         primal = job.run(pair[0], "primal", independent=True)
         job.settings = replace(job.settings, deadline=deadline)
         dual = job.run(pair[1], "dual", independent=True)
-    return Verification(primal, dual, _crossed(job, primal, dual))
+    certificate = _crossed(job, primal, dual)
+    if primal.ok and dual.ok and not certificate.ok and all(map(is_auto, pair)) and not raw:
+        step = f"moved on, because with the other side {certificate.reason}"
+        primal, dual = (job.last_resort(side, [step]) for side in (primal, dual))
+        certificate = _crossed(job, primal, dual)
+    return Verification(primal, dual, certificate)
 
 
 def _pair(solver: str | Solver | Sequence[str | Solver]) -> list[str | Solver]:

@@ -1,0 +1,53 @@
+import pytest
+
+import svmqp
+from svmqp.errors import NotConvexError, NotSeparableError
+from tests.hard_cases import NAMES, NOT_WRONG, RIGHT, load_case
+from tests.samples import SIX, installed
+
+REFUSALS = {"not_separable": NotSeparableError, "not_convex": NotConvexError}
+
+
+def outcome(case, call, **settings):
+    """Return the result, or None if the case must be refused and was."""
+    refusal = REFUSALS.get(case.expected["status"])
+    if refusal is None:
+        return call(case.problem(), **settings)
+    with pytest.raises(refusal):
+        call(case.problem(), **settings)
+    return None
+
+
+@pytest.mark.parametrize("screening", [None, True])
+@pytest.mark.parametrize("name", NAMES)
+def test_the_default_is_right(name, screening):
+    case = load_case(name)
+    result = outcome(case, svmqp.verify, screening=screening)
+    solution = outcome(case, svmqp.solve, screening=screening)
+    if result is not None:
+        assert result.ok
+        assert "VERIFIED" in repr(result)
+        for side in (result.primal, result.dual, solution):
+            assert (case.misses_of(side) <= RIGHT).all()
+        assert svmqp.check_kkt(case.problem(), solution).ok
+
+
+@pytest.mark.parametrize("solver", installed(SIX))
+@pytest.mark.parametrize("name", [name for name in NAMES if "cancer" not in name])
+def test_a_named_solver_is_never_wrong_and_never_swapped(name, solver):
+    case = load_case(name)
+    refused = case.expected["status"] != "optimal"
+    options = {"osqp": {"max_iter": 4000}, "scs": {"max_iters": 4000}}.get(solver)
+    result = outcome(
+        case, svmqp.verify, solver=solver, options=options, time_limit=None if refused else 1
+    )
+    for side in () if result is None else (result.primal, result.dual):
+        assert side.solver == solver
+        assert (case.misses_of(side) <= NOT_WRONG).all() if side.ok else solver in side.reason
+
+
+def test_the_last_resort_is_disclosed_and_keeps_long_coefficients():
+    result = svmqp.verify(load_case("poly_large").problem())
+    assert not result.compared
+    assert "not compared" in result.verdict()
+    assert "longer than float64" in repr(result)
