@@ -1,6 +1,7 @@
 """`Solution`: an answer with its certificate and the record of how it was reached."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,9 @@ from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.instance import Answer, Form
 from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, Table, number, vector
+from svmqp.errors import NotCertifiedError, SVMQPError
 from svmqp.workflow.judge import Judge
+from svmqp.workflow.solution_set import SolutionSet, SupportRoles
 
 # The name in place of a solver's when the answer came from the last resort.
 HIGHER_PRECISION = "higher precision"
@@ -100,6 +103,36 @@ class Solution(Displayable):
         """All the optimal values of b."""
         return self.certificate.b_interval
 
+    @cached_property
+    def _all_optima(self) -> SolutionSet:
+        if not self.ok:
+            raise NotCertifiedError(
+                f"The set of optima is found from a verified answer, but {self.reason}. "
+                "Solve again with the default settings.",
+                self,
+            )
+        raw = self.unpolished is not None and self.answer.alpha is self.unpolished.alpha
+        return SolutionSet(self.problem, self.answer, self.certificate, exact=self.exact, raw=raw)
+
+    @property
+    def alpha_unique(self) -> bool:
+        """Whether `alpha` is the only optimal α. It is worked out on first use.
+
+        >>> from svmqp import solve
+        >>> solve(SVMProblem([[0, 0], [0, 1], [3, 0], [3, 1]], [0, 0, 1, 1])).alpha_unique
+        False
+        """
+        return self._all_optima.is_unique
+
+    def support_roles(self) -> SupportRoles:
+        """Return the input rows that are support vectors in every optimum, in some, and in none.
+
+        >>> from svmqp import solve
+        >>> solve(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])).support_roles().every
+        array([0, 2])
+        """
+        return self._all_optima.roles
+
     @property
     def objective(self) -> Any:
         """The value of this form's objective."""
@@ -163,10 +196,20 @@ class Solution(Displayable):
 
     def remarks(self) -> list[Block]:
         """Say what is not unique."""
-        low, high = self.b_interval
-        if self.ok and number(low) != number(high) and high - low > 1e-9:
-            return [f"Any b in [{number(low)}, {number(high)}] is optimal. The midpoint is shown."]
-        return []
+        if not self.ok:
+            return []
+        (low, high), remarks = self.b_interval, list[Block]()
+        if number(low) != number(high) and high - low > 1e-9:
+            remarks.append(
+                f"Any b in [{number(low)}, {number(high)}] is optimal. The midpoint is shown."
+            )
+        with suppress(SVMQPError):
+            if self._all_optima.is_visibly_many():
+                remarks.append(
+                    "α is not unique: other multipliers give the same w, so another solver may "
+                    "list other support vectors."
+                )
+        return remarks
 
     def blocks(self) -> list[Block]:
         *evidence, verdict = self.certificate.blocks()
