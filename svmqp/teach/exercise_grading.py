@@ -90,11 +90,13 @@ def _read(given: Any, name: str, size: int) -> tuple[Vector, Vector]:
     values = fractions(rationals(numbers))
     if values.ndim != 1 or abs(values).max() >= LARGEST:
         raise InputError(f"{name} must be a flat list of numbers smaller than {LARGEST:,}.")
-    exact = [
+    in_fractions = any(
         "/" in str(entry) and (value * 10**PLACES).denominator > 1
         for entry, value in zip(entries, values, strict=True)
-    ]
-    return values, np.array([Fraction(0) if each else ROUNDING for each in exact])
+    )
+    # Beside a fraction that no rounding gives, only what has a decimal point counts as rounded.
+    rounded = [not in_fractions or "." in str(entry) for entry in entries]
+    return values, np.array([ROUNDING if each else Fraction(0) for each in rounded])
 
 
 def _meets(first: Vector, last: Vector, values: Vector, allowance: Vector) -> bool:
