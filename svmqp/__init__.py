@@ -11,6 +11,7 @@ from svmqp.errors import SVMQPError as SVMQPError
 
 if TYPE_CHECKING:
     from svmqp.auditing.diagnosis import diagnose as diagnose
+    from svmqp.auditing.inspection import audit as audit
     from svmqp.builders.dual import build_dual as build_dual
     from svmqp.builders.primal import build_primal as build_primal
     from svmqp.core.problem import SVMProblem as SVMProblem
@@ -37,6 +38,7 @@ _HOMES = {
     "Claim": "solvers.protocol",
     "SVMClassifier": "estimator.classifier",
     "SVMProblem": "core.problem",
+    "audit": "auditing.inspection",
     "available_solvers": "solvers.registry",
     "build_dual": "builders.dual",
     "build_primal": "builders.primal",

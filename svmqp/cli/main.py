@@ -22,6 +22,7 @@ COMMANDS = {
     "solve": "solve one form, prove the answer, and save it with -o",
     "predict": "label new rows with a saved answer",
     "check": "prove a saved answer again from its data",
+    "audit": "measure how far a LIBSVM or LIBLINEAR model is from the optimum",
     "solvers": "list the solvers that are installed",
 }
 EXIT_CODES = "exit codes: 0 verified, 1 not verified, 2 bad input, 3 not separable"
