@@ -28,7 +28,8 @@ def read_classes(y: Vector, sample_weight: Any, class_weight: Any) -> Classes:
     """Group the rows by label, or raise `InputError` if fewer than two classes have weight."""
     if sample_weight is not None:
         sample_weight = inputs.as_float(inputs.read_weights(sample_weight, len(y)))
-    labels, codes = np.unique(y, return_inverse=True)
+    labels = np.unique(y)
+    codes = np.searchsorted(labels, y)  # Several times faster than return_inverse.
     totals = np.bincount(codes, sample_weight)
     weights = _class_weights(class_weight, labels.tolist(), totals)
     kept = np.flatnonzero((totals > 0) & (weights > 0))

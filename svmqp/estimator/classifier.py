@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import _safe_indexing, check_array, check_consistent_length, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
@@ -189,8 +190,9 @@ class SVMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         support, self.n_support_, self.dual_coef_ = layout.support_arrays(fits, classes, n)
         planes = [fit.plane for fit in fits]
         # Where K is singular, the certified β may also rest on rows whose α is zero.
-        rested_on = np.concatenate([support, *(p.support for p in planes if p.support is not None)])
-        self._rows = np.concatenate([support, np.setdiff1d(rested_on, support)])
+        rested_on = [plane.support for plane in planes if plane.support is not None]
+        others = np.setdiff1d(np.concatenate(rested_on), support) if rested_on else support[:0]
+        self._rows = np.concatenate([support, others])
         self._function = self.kernel if callable(self.kernel) else None
         if self._is_precomputed:
             self._points, self.support_vectors_ = None, np.empty((0, 0))
@@ -219,12 +221,16 @@ class SVMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _for_callable(X: Any) -> Any:
-    """A kernel function may take anything, such as strings. Lists of numbers become arrays."""
+    """A kernel function may take anything, such as strings. Numbers come as a matrix.
+
+    They come in float64, since a Gram matrix of low rank that is summed in float32 is not convex.
+    """
     if isinstance(X, (list, tuple)):
         with suppress(ValueError):
             array = np.asarray(X)
-            return array if array.dtype.kind in "fiub" else X
-    return X
+            X = array if array.dtype.kind in "fiub" else X
+    X = X.tocsr() if sparse.issparse(X) else X
+    return X.astype(float) if getattr(X, "dtype", None) == np.float32 else X
 
 
 def _kernel_values(function: Callable[[Any, Any], Any], A: Any, B: Any) -> Vector:

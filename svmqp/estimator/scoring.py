@@ -14,6 +14,7 @@ from svmqp.core.hyperplane import SCORE_TOLERANCE, Hyperplane
 from svmqp.core.kernel_space import KernelSpace
 from svmqp.core.matrix_space import MatrixSpace, dense
 from svmqp.core.tiles import TILE_COLUMNS, TILE_ROWS, in_parallel, product_terms
+from svmqp.errors import InputError
 
 
 class Planes:
@@ -59,12 +60,15 @@ class Planes:
         return sparse.csr_array((np.concatenate(values), columns, starts), (len(values), width))
 
     def scores(self, X: Matrix) -> Vector:
-        """Return a column of scores for each plane.
+        """Return a column of scores for each plane."""
+        with np.errstate(all="ignore"):
+            scores = self._together(X) if self.planes[1:] else self._alone(0).scores(X)[:, None]
+        if not np.isfinite(scores).all():
+            raise InputError("The kernel overflows on these rows. Correct their largest values.")
+        return scores
 
-        Where float64 may have lost a score, the plane works it out again by itself.
-        """
-        if len(self.planes) == 1:
-            return self._alone(0).scores(X)[:, None]
+    def _together(self, X: Matrix) -> Vector:
+        """Where float64 may have lost a score, its plane works it out again by itself."""
         points = inputs.matrix_space(inputs.read_matrix(X), allow_tiny=True)
         by_matrix = self.kernel.name in ("linear", "precomputed")
         scores, sizes = self._by_matrix(points) if by_matrix else self._by_tiles(points)

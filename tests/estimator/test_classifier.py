@@ -32,7 +32,8 @@ def pair_scores(model, X):
 
 
 @parametrize_with_checks([SVMClassifier(), SVMClassifier(kernel="linear")])
-def test_scikit_learn_check_passes(estimator, check):
+def test_scikit_learn_check_passes(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # One check is skipped without it.
     check(estimator)
 
 
@@ -104,6 +105,21 @@ def test_precomputed_and_callable_kernels_match_the_named_one(classes):
         cross_val_score(clone(stored), kernel(X, X), y, cv=2),
         cross_val_score(clone(called), X, y, cv=2),
     )
+
+
+@pytest.mark.parametrize("store", [np.float32, sparse.coo_array, pd.DataFrame])
+def test_a_kernel_function_takes_rows_however_they_are_stored(store):
+    X, y = load_iris(return_X_y=True)
+    model = SVMClassifier(kernel=lambda A, B: A @ B.T).fit(store(X), y)
+    assert np.array_equal(model.predict(store(X)), SVC(kernel="linear").fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_score_that_overflows_is_not_turned_into_a_class(classes):
+    X, y = blobs(classes, 30)
+    model = SVMClassifier(kernel="poly", degree=7).fit(scale(X), y)
+    with pytest.raises(InputError, match="overflows"):
+        model.predict(X[:1] * 1e48)
 
 
 def test_a_kernel_function_may_take_strings():
