@@ -10,7 +10,7 @@ from svmqp.check.certificate import Certificate
 from svmqp.core.arithmetic import Matrix, Rows, Vector, is_rational, rationals, to_float, zeros_like
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import SVMProblem
-from svmqp.display import Block, Displayable, Heading, Table, number
+from svmqp.display import Block, Displayable, Heading, Table, number, vector
 from svmqp.saved.digests import fingerprint
 from svmqp.saved.record import Record, as_stored
 from svmqp.workflow.checking import check_kkt
@@ -81,7 +81,10 @@ def recheck(record: Record, given: SVMProblem, classes: Vector, tol: float | Non
     comparisons = [unchanged, same_data, labels, *_same_vectors(record, problem)]
     if certificate.ok:
         comparisons += _claims(record, certificate, max(tol, record.tol))
-    return Recheck(problem.summary(), tuple(comparisons), certificate)
+    weights = (
+        "" if record.class_weight == (1, 1) else f", class weights {vector(record.class_weight)}"
+    )
+    return Recheck(problem.summary() + weights, tuple(comparisons), certificate)
 
 
 def same_checksum(record: Record) -> Comparison:

@@ -71,6 +71,11 @@ def test_an_edit_is_noticed_even_with_a_checksum_to_match(folder, name, path, ch
     assert reason in result.reason
 
 
+def test_the_report_states_every_setting_that_was_proved(folder):
+    summary = svmqp.load_answer("rbf.json").check("loans.csv").summary
+    assert summary.endswith("C = 10, rbf kernel (gamma 0.357143), class weights (13/12, 13/14)")
+
+
 def test_a_file_cannot_loosen_its_own_tolerance(folder):
     record = read("linear.json")
     record["solved"]["tolerance"] = 0.5
