@@ -145,7 +145,9 @@ class Optimum:
         moved = self.svm.space.scores(self.plane(given) - self.w)
         if given.w is None or given.w_step:
             moved = np.append(moved, 0)
-        slack = tol + 64 * UNIT * abs(given.b)
+        # Beside a w, an error in b is an error in every score. Alone, it is relative to b.
+        alone = given.w is None and given.alpha is None and self.low == self.high
+        slack = max(tol, (tol if alone else 64 * UNIT) * abs(given.b))
         return bool(self.low - moved.max() - slack <= given.b <= self.high - moved.min() + slack)
 
     def follows(self, given: Candidate, tol: float, *, rounded_alpha: bool = True) -> bool:

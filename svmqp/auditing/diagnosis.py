@@ -94,18 +94,12 @@ def _findings(best: Optimum, given: Candidate, tol: float) -> Iterator[Finding]:
         tol = match if scale else tol
     if not best.has(given, tol):
         causes = _causes(best, given, tol, match)
-        yield from causes
-        if causes and not best.has_w(replace(given, w=_plane(best, given), alpha=None), match):
+        yield from causes or [_unfinished(best, given, tol)]
+        # The b of a plane that is itself well off says nothing more.
+        if best.apart(best.plane(given), best.w) > (match if causes else UNFINISHED):
             return
-        if not causes:
-            yield _unfinished(best, given, tol)
     if finding := slips.wrong_intercept(best, given, tol, match):
         yield finding
-
-
-def _plane(best: Optimum, given: Candidate) -> Any:
-    w = best.plane(given)
-    return w if best.svm.space.linear else best.problem.spread(w)
 
 
 def _causes(best: Optimum, given: Candidate, tol: float, match: float) -> list[Finding]:

@@ -75,9 +75,12 @@ def audit(
     optimum = solve(problem, time_limit=time_limit)
     with np.errstate(all="ignore"):
         certificate, distance = _certify(judge, stated, optimum)
-    (own, best), limit = _scores(stated, optimum), SCORE_ALLOWANCE * judge.tol
-    scores = _closeness(SCORES, "scores are the optimum's", own, best, problem.rows, limit)
+    limit = SCORE_ALLOWANCE * judge.tol
     agreement = _agreement(stated, limit)
+    if not all(each.ok for each in agreement):
+        stated = replace(stated, scores=_decided(stated, np.arange(problem.n)))
+    own, best = _scores(stated, optimum)
+    scores = _closeness(SCORES, "scores are the optimum's", own, best, problem.rows, limit)
     return Audit(
         fitted.name,
         problem,
@@ -85,7 +88,7 @@ def audit(
         fitted.b,
         None if beta is None else abs(beta),
         certificate,
-        (certificate.condition(GAP), scores, *agreement),
+        (certificate.condition(GAP), *agreement, scores),
         optimum,
         distance,
         float(abs(own - best).max()),
@@ -133,13 +136,16 @@ def _agreement(stated: Statement, limit: float) -> list[Condition]:
     if stated.model.decide is None:
         return []
     rows = np.arange(0, stated.problem.n, 1 + stated.problem.n // SAMPLED_ROWS)
-    sample = stated.problem.points.fetch(rows)
+    scores, statement = _decided(stated, rows), "decision_function follows the attributes"
+    return [_closeness("consistency", statement, scores, stated.scores[rows], rows, limit)]
+
+
+def _decided(stated: Statement, rows: Rows) -> Vector:
+    assert stated.model.decide is not None
     try:
-        scores = np.ravel(stated.model.decide(sample))
+        return np.ravel(stated.model.decide(stated.problem.points.fetch(rows)))
     except ValueError as error:
         raise InputError(f"The model cannot score this X: {error}") from error
-    statement = "decision_function follows the attributes"
-    return [_closeness("consistency", statement, scores, stated.scores[rows], rows, limit)]
 
 
 def _hints(stated: Statement, certificate: Certificate, agreement: list[Condition]) -> list[str]:

@@ -89,7 +89,11 @@ def wrong_intercept(best: Optimum, given: Candidate, tol: float, match: float) -
     points = best.svm.y - scores
     low, high = best_intercepts(best.svm, scores)
     reach = min(match, max(low - given.b, given.b - high) / 2)
-    if best.has_b(given.scaled(b=-1), max(tol, reach)):
+    # That −b lies somewhere in a wide interval would be no evidence.
+    usual = (
+        high - low <= reach or abs(np.array([low, (low + high) / 2, high]) + given.b).min() <= reach
+    )
+    if usual and best.has_b(given.scaled(b=-1), max(tol, reach)):
         message = "b has the wrong sign. Scores are w·x + b, so LIBSVM's rho and Platt's b are −b."
         return Finding(SIGN, message)
     if best.svm.penalty == "squared_hinge":

@@ -46,7 +46,7 @@ class Statement:
 def state(source: Any, X: Any, y: Any, C: Any, sample_weight: Any, class_weight: Any) -> Statement:
     """Read a model or a model file, and line it up with its training data."""
     model, X = _read(source, X)
-    model = _facing(model, inputs.read_labels(y, np.size(y))[0] if np.size(y) else np.empty(0))
+    model = _facing(model, inputs.read_labels(y, X.shape[0])[0])
     settings = {**model.settings, "sample_weight": sample_weight}
     settings |= {} if class_weight is None else {"class_weight": class_weight}
     problem = SVMProblem(X, y, (model.C or 1) if C is None else C, **settings)
@@ -70,11 +70,12 @@ def state(source: Any, X: Any, y: Any, C: Any, sample_weight: Any, class_weight:
 
 def _read(source: Any, X: Any) -> tuple[Fitted, Any]:
     if not isinstance(source, (str, os.PathLike)):
-        return read_estimator(source, X)
+        model, X = read_estimator(source, X)
+        return model, inputs.read_matrix(X)
     matrix = inputs.read_matrix(X)
     model, (n, d) = read_model_file(source, matrix.shape[1]), matrix.shape
     # LIBSVM's precomputed format puts each row's serial number before its kernel values.
-    return model, matrix[:, 1:] if model.support is not None and d == n + 1 else X
+    return model, matrix[:, 1:] if model.support is not None and d == n + 1 else matrix
 
 
 def _facing(model: Fitted, classes: Vector) -> Fitted:

@@ -132,6 +132,11 @@ def test_an_unexplained_answer_is_not_given_a_cause():
     assert names(problem, w=np.roll(w, 1), b=b)[0] == "not optimal"
 
 
+def test_a_b_that_merely_mirrors_into_a_wide_interval_is_not_a_flipped_sign():
+    pair = SVMProblem([[0], [1]], [-1, 1], C=0.1)
+    assert names(pair, w=[0.1], b=0.95) == ["wrong b"]
+
+
 def test_nan_is_a_finding():
     assert names(THREE, w=[0.5, 0.5], b=np.nan) == ["not finite"]
 

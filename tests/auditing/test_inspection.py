@@ -50,6 +50,15 @@ def test_alpha_lines_up_with_input_rows_when_ten_weights_are_zero(data, kernel):
     assert result.alpha == pytest.approx(result.optimum.alpha, abs=1e-4)
 
 
+def test_predictions_are_counted_as_the_model_really_makes_them(data):
+    K, y, weights = data[0] @ data[0].T, data[1], np.repeat([0, 1], [10, 50])
+    model = SVC(kernel="precomputed").fit(K, y, weights)
+    result = audit(model, K, y, sample_weight=weights)
+    differing = (model.predict(K) != result.optimum.predict(K))[10:].sum()
+    assert result.predictions_differ == differing
+    assert result.ok == (differing == 0)
+
+
 def test_shuffled_rows_are_found_by_value(data):
     X, y = data
     assert audit(SVC().fit(X, y), X[::-1], y[::-1]).ok
