@@ -17,7 +17,7 @@ import numpy as np
 from svmqp.core.arithmetic import Scalar, Vector, accurate_sum, root_above
 from svmqp.core.instance import Answer, Instance
 
-# A gap this small, relative to the objective, is not worth a second try at a feasible point.
+# A gap this small, relative to the objective and to 100‖w‖², is not worth a second feasible point.
 NEGLIGIBLE_GAP_INVERSE = 10**11
 
 
@@ -59,26 +59,28 @@ class Enclosure:
     """
 
     lower: Scalar
-    upper: Scalar | None = None
-    gap: Scalar | None = None
-    distance: Scalar | None = None
+    upper: Scalar = None
+    gap: Scalar = None
+    distance: Scalar = None
     stretch: Scalar = 1
 
 
 def read(svm: Instance, answer: Answer) -> Reading:
     """Compute the candidate's scores from the data."""
     u = svm.space.rounding
-    scores, error = svm.space.bounded_scores(answer.w)
+    scores, error = known = svm.space.bounded_scores(answer.w)
     z = 1 - svm.y * (scores + answer.b)
     if u:
         error = error + 3 * u * (abs(z) + (1 + abs(answer.b)))
-    return Reading(answer, scores, z, error, *svm.space.bounded_norm_sq(answer.w))
+    return Reading(answer, scores, z, error, *svm.space.bounded_norm_sq(answer.w, known))
 
 
 def enclose(svm: Instance, reading: Reading, dual: DualPoint) -> Enclosure:
     """Return the tightest bounds among the feasible points near the candidate."""
     best = None if svm.penalty == "hard" else _enclose_stretched(svm, reading, dual, 1)
-    if best is not None and best.gap * NEGLIGIBLE_GAP_INVERSE <= best.upper:
+    if best is not None and best.gap * NEGLIGIBLE_GAP_INVERSE <= min(
+        best.upper, 100 * reading.norm_sq
+    ):
         return best
     # Stretching (w, b) a little clears the margin, which at a large C is cheaper than any slack.
     reach = reading.z + reading.error
@@ -155,12 +157,12 @@ def _loss_and_terms(svm: Instance, dual: DualPoint, z: Vector, error: Any) -> tu
     u, C, alpha = svm.space.rounding, svm.costs, dual.alpha
     zero = C[0] * 0
     inside, outside = np.maximum(z + error, zero), np.maximum(error - z, zero)
-    terms = alpha @ outside
     if svm.penalty == "hard":
-        return zero, terms
+        return zero, alpha @ outside
     if svm.penalty == "hinge":
-        return C @ inside, terms + (C - alpha) @ inside + dual.imbalance * inside.max()
+        terms = np.maximum(alpha * outside, (C - alpha) * inside).sum()
+        return C @ inside, terms + dual.imbalance * inside.max()
     slack = alpha / (2 * C)
     apart = np.maximum(abs(inside - slack), abs(np.maximum(z - error, zero) - slack))
     apart = apart + 2 * u * (inside + slack)
-    return C @ inside**2, terms + C @ apart**2 + dual.imbalance * inside.max()
+    return C @ inside**2, alpha @ outside + C @ apart**2 + dual.imbalance * inside.max()

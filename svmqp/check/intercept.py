@@ -34,7 +34,7 @@ def _hinge(svm: Instance, points: Vector) -> tuple[Scalar, Scalar]:
     order = np.argsort(points)
     slopes = np.cumsum(svm.costs[order]) - svm.costs[positive].sum()
     doubt = 2 * svm.n * svm.space.rounding * svm.costs.sum()
-    first, last = np.count_nonzero(slopes < -doubt), np.count_nonzero(slopes <= doubt)
+    first, last = int((slopes < -doubt).sum()), int((slopes <= doubt).sum())
 
     def exact_slope(k: int) -> Scalar:
         below = np.zeros(svm.n, dtype=bool)

@@ -128,7 +128,7 @@ def certify(
         score_error=score_error,
         score_rounding=score_rounding,
         w_norm=w_norm,
-        b_interval=tuple(map(plain, ends)),
+        b_interval=(plain(ends[0]), plain(ends[1])),
         arithmetic=_arithmetic(svm, reference, exact),
     )
 
@@ -160,8 +160,12 @@ def _convexity(problem: SVMProblem, svm: Instance, dual: DualPoint, tol: float) 
     shift = getattr(svm.space, "shift", None)
     if shift is None:
         return Condition(CONVEXITY, statement, 0.0, tol, note="by its formula")
-    note = "within rounding" if shift else "tested"
-    return Condition(CONVEXITY, statement, to_float(shift * dual.alpha.max()), tol, note=note)
+    moved = to_float(shift * dual.alpha.max())
+    if moved > tol:
+        statement = "K's own rounding moves no score: compute K in float64, or lower C"
+    return Condition(
+        CONVEXITY, statement, moved, tol, note="within rounding" if shift else "tested"
+    )
 
 
 def _arithmetic(svm: Instance, reference: Reference | None, exact: bool) -> str:

@@ -50,7 +50,9 @@ class DaskSpace(MatrixSpace):
         return [result for results in dask.compute(*jobs) for result in results]
 
     def combine_error(self, a: Vector) -> float:
-        return super().combine_error(a) * (1 + self.X.npartitions / min(self.n, self._block_rows))
+        return super().combine_error(a) * (
+            1 + int(self.X.npartitions) / min(self.n, self._block_rows)
+        )
 
     def take(self, rows: Rows) -> MatrixSpace:
         in_order = bool((np.diff(rows) > 0).all())

@@ -72,7 +72,9 @@ class Hyperplane:
         if source.shape[1] != self.d:
             raise InputError(f"X has {source.shape[1]:,} columns, but the model has {self.d:,}.")
         points = inputs.matrix_space(source, allow_tiny=True)
-        scores, error = self._float_scores(points)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores, error = self._float_scores(points)
+        require_finite(scores)
         doubtful = np.flatnonzero(error > SCORE_TOLERANCE * np.maximum(1, abs(scores)))
         if len(self.coefficients) <= MOST_LONG_COEFFICIENTS:
             for start in range(0, len(doubtful), 1024):
@@ -116,3 +118,22 @@ class Hyperplane:
             kernel = rational_kernel(self.kernel, decimal=self.decimal)
             values = kernel.rational_values(values, vectors, bits)
         return np.asarray(rational_product(values, coefficients) + rational(self.b))
+
+
+def require_finite(scores: Vector) -> None:
+    """Refuse rows whose scores overflowed."""
+    finite = np.isfinite(scores).reshape(len(scores), -1).all(axis=1)
+    if not finite.all():
+        raise InputError(f"The score of row {finite.argmin()} overflows. Its values are too large.")
+
+
+def in_named_order(X: Any, names: tuple[str, ...] | None, kernel: Kernel) -> Any:
+    """Put a DataFrame's columns in the order of the training data's, matching them by name."""
+    given = tuple(map(str, getattr(X, "columns", ())))
+    if names is None or given in ((), names) or kernel.name == "precomputed":
+        return X
+    places = {name: place for place, name in enumerate(given)}
+    missing = [name for name in names if name not in places]
+    if missing:
+        raise InputError(f"X lacks the column {missing[0]!r}, which the model needs.")
+    return X.iloc[:, [places[name] for name in names]]

@@ -125,7 +125,7 @@ def read_labels(y: Any, n: int) -> tuple[Vector, Vector]:
         if missing.any():
             raise InputError(f"The label of row {np.argmax(missing)} is missing. Drop that row.")
         other = labels != labels[0]
-        pair = np.unique(labels[[0, np.argmax(other)]])
+        pair = np.unique(labels[[0, int(np.argmax(other))]])
         positive = labels == pair[-1]
         if len(pair) == 2 and (positive | (labels == pair[0])).all():
             return pair, 2.0 * positive - 1.0

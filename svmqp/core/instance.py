@@ -114,6 +114,12 @@ class Instance:
         """Return the same SVM on another view of its rows."""
         return self if space is self.space else replace(self, space=space)
 
+    def is_free(self, alpha: Vector, rows: Rows | slice = slice(None)) -> Vector:
+        """Tell which of the multipliers of `rows` lie strictly between their bounds."""
+        return np.asarray(
+            (alpha > 0) & (alpha < self.costs[rows] if self.penalty == "hinge" else True)
+        )
+
     def shortfalls(self, w: Vector, b: Scalar) -> Vector:
         """Return zᵢ = 1 − yᵢ(w·xᵢ + b), which is positive inside the margin."""
         return np.asarray(1 - self.y * (self.space.scores(w) + b))

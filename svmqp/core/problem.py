@@ -150,17 +150,6 @@ class SVMProblem:
         result[self.rows] = values
         return result
 
-    def in_training_order(self, X: Any) -> Any:
-        """Put a DataFrame's columns in the order of the training data's, matching by name."""
-        names = self.feature_names
-        given = [str(name) for name in getattr(X, "columns", [])]
-        if names is None or not given or given == list(names) or self.kernel.name == "precomputed":
-            return X
-        missing = [name for name in names if name not in given]
-        if missing:
-            raise InputError(f"X lacks the column {missing[0]!r}, which the training data has.")
-        return X.iloc[:, [given.index(name) for name in names]]
-
     def _exact_cost(self, chosen: Vector) -> Scalar:
         weights, y = self.counted(self.weights), self.counted(self.y)
         totals = (exact_sum(weights[chosen & (y == sign)]) for sign in (-1, 1))

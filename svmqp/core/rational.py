@@ -85,15 +85,16 @@ class RationalKernelSpace(Space):
         self.entry_error = fmpq(1, 2**bits) if kernel.transcendental else 0
         self._stored = kernel.name in ("precomputed", "callable")
         self._columns: dict[int, Vector] = {}
+        # Successive vectors mostly differ in a few entries, so scores are updated and not redone.
+        self._last = (rationals(np.zeros(self.n)),) * 2
 
-    def _fetch(self, columns: Rows) -> Vector:
+    def _compute(self, columns: Rows) -> None:
         new = [j for j in columns.tolist() if j not in self._columns]
         if new:
             rows = self.X[new]
             values = rows if self._stored else self.kernel.rational_values(rows, self.X, self.bits)
             values[np.arange(len(new)), new] += self.shift or 0
             self._columns.update(zip(new, values, strict=True))
-        return np.array([self._columns[j] for j in columns.tolist()]).reshape(-1, self.n).T
 
     @cached_property
     def _largest(self) -> Scalar:
@@ -110,14 +111,23 @@ class RationalKernelSpace(Space):
         return root_above(self._largest if self.shift is None else 4 * (self._largest + self.shift))
 
     def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
-        used = np.flatnonzero(w)
+        base, scores = self._last
+        if np.count_nonzero(w != base) >= np.count_nonzero(w):
+            base = scores = zeros_like(w)
+        moved = np.flatnonzero(w != base)
+        if len(moved):
+            scores = scores + rational_product(
+                self.gram(np.arange(self.n), moved), w[moved] - base[moved]
+            )
+            self._last = w.copy(), scores
         error = self.entry_error * abs(w).sum()
         if self.shift is not None:
             error += 4 * (self._largest + self.shift) * abs(w.sum())
-        return rational_product(self._fetch(used), w[used]), error
+        return scores, error
 
     def gram(self, rows: Rows, columns: Rows) -> Vector:
-        return np.asarray(self._fetch(columns)[rows])
+        self._compute(columns)
+        return np.array([self._columns[j][rows] for j in columns.tolist()]).T
 
     def take(self, rows: Rows) -> "RationalKernelSpace":
         X = self.X[np.ix_(rows, rows)] if self._stored else self.X[rows]

@@ -77,14 +77,16 @@ class Space(ABC):
         """Return u·w."""
         return u @ (w if self.linear else self.scores(w))
 
-    def bounded_norm_sq(self, w: Vector) -> tuple[Scalar, Scalar]:
-        """Return ‖w‖² and its error."""
+    def bounded_norm_sq(
+        self, w: Vector, known: tuple[Vector, Any] | None = None
+    ) -> tuple[Scalar, Scalar]:
+        """Return ‖w‖² and its error. `known` is `bounded_scores(w)`, if that is at hand."""
         if self.linear:
             value = w @ w
             return value, (self.width + 2) * self.rounding * value + self._underflow(w)
         if not w.any():
             return w[0], w[0]
-        scores, error = self.bounded_scores(w)
+        scores, error = known or self.bounded_scores(w)
         size = abs(w)
         spread = (size * error).sum() + (self.n + 2) * self.rounding * (size @ abs(scores))
         return w @ scores, spread + self._underflow(w)

@@ -10,11 +10,10 @@ from scipy import sparse
 
 from svmqp.core import inputs
 from svmqp.core.arithmetic import UNIT, Matrix, Rows, Vector, floats, to_float
-from svmqp.core.hyperplane import SCORE_TOLERANCE, Hyperplane
+from svmqp.core.hyperplane import SCORE_TOLERANCE, Hyperplane, require_finite
 from svmqp.core.kernel_space import KernelSpace
 from svmqp.core.matrix_space import MatrixSpace, dense
 from svmqp.core.tiles import TILE_COLUMNS, TILE_ROWS, in_parallel, product_terms
-from svmqp.errors import InputError
 
 
 class Planes:
@@ -63,8 +62,7 @@ class Planes:
         """Return a column of scores for each plane."""
         with np.errstate(all="ignore"):
             scores = self._together(X) if self.planes[1:] else self._alone(0).scores(X)[:, None]
-        if not np.isfinite(scores).all():
-            raise InputError("The kernel overflows on these rows. Correct their largest values.")
+        require_finite(scores)
         return scores
 
     def _together(self, X: Matrix) -> Vector:

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, to_float
+from svmqp.core.hyperplane import in_named_order
 from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, number
 from svmqp.errors import InputError
@@ -64,12 +65,7 @@ class SavedAnswer(Displayable):
                 f"{self.record.source} was edited after it was saved, so it is not the answer "
                 "that was proved. Restore the file, or solve again to write a new one."
             )
-        with np.errstate(all="ignore"):
-            scores = self.record.hyperplane.scores(self._features(X, **dialect))
-        if not np.isfinite(scores).all():
-            row = np.argmin(np.isfinite(scores))
-            raise InputError(f"The score of row {row} overflows. Correct its largest values.")
-        return scores
+        return self.record.hyperplane.scores(self._features(X, **dialect))
 
     def predict(self, X: Any, **dialect: Unpack[DialectOptions]) -> Vector:
         """Return the label of each row. X is as in `decision_function`."""
@@ -131,13 +127,7 @@ class SavedAnswer(Displayable):
         training, given = self.record.training, getattr(X, "columns", None)
         if isinstance(X, (str, os.PathLike)) or (training.coding and given is not None):
             return features_with(X, self.coding(), **dialect)
-        names = training.feature_names
-        if names is None or given is None or self.record.hyperplane.kernel.name == "precomputed":
-            return X
-        places = {str(name): j for j, name in enumerate(given)}
-        if missing := [name for name in names if name not in places]:
-            raise InputError(f"X lacks the column {quoted(missing[0])}, which the model needs.")
-        return X if tuple(map(str, given)) == names else X.iloc[:, [places[k] for k in names]]
+        return in_named_order(X, training.feature_names, self.record.hyperplane.kernel)
 
 
 def load_answer(path: FilePath) -> SavedAnswer:

@@ -82,8 +82,7 @@ class _State:
         self._refactor(np.arange(svm.n), int(np.argmax(self.alpha)), independent=False)
 
     def _interior(self, rows: Rows) -> Vector:
-        alpha = self.alpha[rows]
-        return np.asarray((alpha > 0) & (alpha < self.svm.costs[rows] if self.capped else True))
+        return self.svm.is_free(self.alpha[rows], rows)
 
     def _balance(self) -> None:
         """Lower the heavier class until Σαᵢyᵢ = 0, using its free rows first."""

@@ -75,7 +75,7 @@ def descend(
         scores = space.scores(dw)
         dz = -y * (scores + db)
         inner = dw if space.linear else scores
-        length = _line_search(ramp, line, alpha, dz, w @ inner, dw @ inner)
+        length = _line_search(ramp, line, alpha, dz, float(w @ inner), float(dw @ inner))
         w, b, z, taken = w + length * dw, b + length * db, z + length * dz, taken + 1
         solved = curved if exact and length == 1 else None
         if length == 0 or max(dz.max(), -dz.min()) <= tol:

@@ -65,14 +65,23 @@ def move_pairs(
         steps += 1
 
 
-def optimise_block(
-    K: Vector, beta: Vector, r: Vector, low: Vector, high: Vector, tol: float, most: int, done: int
-) -> Progress:
-    """Run `move_pairs`, compiled once the steps `done` show that the job is worth the wait."""
-    left = INTERPRETED_WORK // len(r) - done
-    if len(r) <= left and not _compiled.cache_info().currsize:
-        return move_pairs(K, beta, r, low, high, tol, min(most, left))
-    return _compiled()(K, beta, r, low, high, float(tol), most)
+class _Mover:
+    """Runs `move_pairs`, compiling it once the process has done enough to make that worthwhile."""
+
+    allowance = INTERPRETED_WORK
+
+    def __call__(
+        self, K: Vector, beta: Vector, r: Vector, low: Vector, high: Vector, tol: float, most: int
+    ) -> Progress:
+        n = len(r)
+        if n * n > self.allowance or _compiled.cache_info().currsize:
+            return _compiled()(K, beta, r, low, high, float(tol), most)
+        progress = move_pairs(K, beta, r, low, high, tol, min(most, self.allowance // n))
+        self.allowance -= n * progress[0]
+        return progress
+
+
+optimise_block = _Mover()
 
 
 @cache

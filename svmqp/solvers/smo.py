@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmqp.core.arithmetic import Rows, Vector
-from svmqp.core.instance import Form, Instance
+from svmqp.core.instance import Answer, Form, Instance
 from svmqp.core.kernel_space import GramSpace, KernelSpace
 from svmqp.core.problem import SVMProblem
 from svmqp.core.tiles import Tiles
@@ -76,7 +76,7 @@ def smo_steps(problem: SVMProblem, *, tol: float = 1e-9) -> Iterator[Step]:
     0 2 [0.25 0.   0.25] -2.0
     """
     problem.convexity.require()
-    svm = problem.instance
+    svm = problem.instance.with_space(problem.instance.space.centred())
     run = Decomposition(svm)
     K = run.block_matrix(run.active)
     while True:
@@ -84,16 +84,17 @@ def smo_steps(problem: SVMProblem, *, tol: float = 1e-9) -> Iterator[Step]:
         if not steps:
             return
         w = svm.space.combine(run.beta.copy())
+        b = Answer(w, run.intercept(), run.alpha).moved_back(svm.space.origin).b
         w = w if svm.space.linear else problem.spread(w)
         i, j = problem.rows[[i, j]].tolist()
-        yield Step(i, j, problem.spread(run.alpha), w, run.intercept(), float(violation))
+        yield Step(i, j, problem.spread(run.alpha), w, float(b), float(violation))
 
 
 class Decomposition:
     """The signed multipliers β, the gradient r, and the rows that are still in play."""
 
     def __init__(self, svm: Instance, alpha: Vector | None = None, *, rough: bool = False) -> None:
-        self.svm, self.steps = svm, 0
+        self.svm, self.steps, self.violation = svm, 0, 2.0
         cap = svm.costs if svm.penalty == "hinge" else np.inf
         self.low, self.high = np.where(svm.y > 0, 0, -cap), np.where(svm.y > 0, cap, 0)
         self.ridge = 1 / (2 * svm.costs) if svm.penalty == "squared_hinge" else np.zeros(svm.n)
@@ -163,6 +164,7 @@ class Decomposition:
         while True:
             rising, falling = self._sides()
             top, bottom = rising.max(), falling.min()
+            self.violation = max(top - bottom, 0.0)
             if settings.progress:
                 settings.progress(estimated_gap(self.svm, self.alpha, self.shortfalls()))
             if not top - bottom > tol:
@@ -184,7 +186,7 @@ class Decomposition:
             budget = min(most - self.steps, 50 * len(rows))
             target = max(tol / 2, BLOCK_GAIN * (top - bottom))
             steps, *_, left = optimise_block(
-                K, beta, r, self.low[rows], self.high[rows], target, budget, self.steps
+                K, beta, r, self.low[rows], self.high[rows], target, budget
             )
             if left < 0:
                 return "unbounded"

@@ -17,7 +17,7 @@ from svmqp.errors import InputError, NotCertifiedError, NotSeparableError, SVMQP
 from svmqp.plots.fit import Fit, answer_at
 from svmqp.solvers.registry import find_solver
 from svmqp.solvers.smo import Step, smo_steps
-from svmqp.workflow.job import is_auto
+from svmqp.workflow.automatic import is_auto
 from svmqp.workflow.judge import Judge
 from svmqp.workflow.separation import require_separable
 from svmqp.workflow.solving import solve

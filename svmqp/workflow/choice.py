@@ -1,6 +1,7 @@
 """What "auto" tries first, and when screening pays."""
 
 from svmqp.core.instance import Form, Instance
+from svmqp.solvers.newton import LARGEST_KERNEL_FACTOR
 from svmqp.solvers.registry import is_installed
 
 # Screening pays from this many rows: for cvxpy's solvers, and for the native ones.
@@ -14,6 +15,7 @@ TOO_SLOW_FOR_CVXPY = 1e10
 MOST_CVXPY_ENTRIES = 3e6
 # Past this many columns, screening is no cheaper than Newton's method itself.
 NARROW = 600
+SMO_STEPS_PER_ROW = 100
 
 
 def screening_pays(svm: Instance, *, native: bool) -> bool:
@@ -31,9 +33,10 @@ def auto_solvers(
 ) -> list[tuple[str, Form]]:
     """List the solvers to try on `svm`, which is the screened problem if there is one.
 
-    With `textbook`, cvxpy's solvers come first wherever they are quick.
+    With `textbook`, cvxpy's solvers come first wherever they are quick. A solver of the other
+    form comes last.
     """
-    work = svm.n * min(svm.n, svm.space.width) ** 2
+    work = svm.n * _rank(svm, look=textbook or form == "dual") ** 2
     general = ["clarabel", *(["piqp"] if is_installed("piqp") else [])]
     if work > TOO_SLOW_FOR_CVXPY or getattr(svm.space, "entries", 0) > MOST_CVXPY_ENTRIES:
         general = []
@@ -43,7 +46,21 @@ def auto_solvers(
         native.insert(0, ("smo", "dual"))
     elif work > QUICK_FOR_CVXPY and svm.n <= 10 * svm.space.width:
         native.append(("smo", "dual"))
-    native = [pair for pair in native if form in (None, pair[1])]
-    if work <= QUICK_FOR_CVXPY and (textbook or form == "dual"):
-        return cvxpy + native[:1]
-    return native + cvxpy
+    own = [pair for pair in native if form in (None, pair[1])]
+    others = [pair for pair in native if pair not in own]
+    quick = work <= QUICK_FOR_CVXPY and (textbook or form == "dual")
+    return (cvxpy + own if quick else own + cvxpy) + others[-1:]
+
+
+def first_try_options(name: str, svm: Instance) -> dict[str, int]:
+    """SMO crawls on an ill-conditioned matrix, so it is cut short if Newton can take over."""
+    if name == "smo" and svm.n <= LARGEST_KERNEL_FACTOR:
+        return {"max_iter": SMO_STEPS_PER_ROW * svm.n}
+    return {}
+
+
+def _rank(svm: Instance, *, look: bool) -> int:
+    """A kernel's rank is found by factoring it, which a cvxpy solver would need anyway."""
+    if look and not svm.space.linear and QUICK_FOR_CVXPY < svm.n**3 <= TOO_SLOW_FOR_CVXPY:
+        return int(svm.X.shape[1])
+    return min(svm.n, svm.space.width)

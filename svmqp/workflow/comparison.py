@@ -11,6 +11,7 @@ from svmqp.display import Block, Displayable, Table, number
 from svmqp.errors import TooLargeError
 from svmqp.solvers.protocol import Solver
 from svmqp.solvers.registry import available_solvers, find_solver
+from svmqp.workflow.automatic import run
 from svmqp.workflow.job import Job
 from svmqp.workflow.solution import Solution
 
@@ -98,7 +99,8 @@ def compare_solvers(
     found = [find_solver(solver) for solver in names]
     job = Job(problem, tol=tol, time_limit=time_limit, raw=raw, screening=screening)
     job.judge.deadline = None
-    job.prepare()
+    if job.screens(native=False):
+        _ = job.screen  # Made now, so that no one solver is charged for it.
     pairs = [(solver, form) for solver in found for form in FORMS if form in solver.forms]
     return Comparison(problem, tuple(_trial(job, *pair, time_limit) for pair in pairs))
 
@@ -107,7 +109,7 @@ def _trial(job: Job, solver: Solver, form: Form, time_limit: float | None) -> Tr
     start = time.monotonic()
     job.settings = replace(job.settings, deadline=time_limit and start + time_limit)
     try:
-        solution = job.run(solver, form, independent=True)
+        solution = run(job, solver, form, independent=True)
     except TooLargeError as error:
         reason = f"{solver.name} was not run on the {form}: {error}".rstrip(".")
         return Trial(solver.name, form, "too large", 0.0, reason=reason)

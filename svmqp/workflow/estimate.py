@@ -10,8 +10,8 @@ from svmqp.solvers.descent import Point, Ramp, descend
 from svmqp.solvers.native import estimated_gap
 from svmqp.solvers.newton import NewtonSolver
 from svmqp.solvers.protocol import Settings
-from svmqp.solvers.smo import STEPS_PER_ROW, Decomposition
-from svmqp.workflow.choice import NARROW
+from svmqp.solvers.smo import Decomposition
+from svmqp.workflow.choice import NARROW, SMO_STEPS_PER_ROW
 from svmqp.workflow.reduction import reduce
 
 # Each sample has this many times fewer rows than the next, down to so many rows for each column.
@@ -45,15 +45,16 @@ def estimate(svm: Instance, settings: Settings) -> Estimate:
     if svm.penalty == "hinge" and svm.space.width <= NARROW:
         point, h = _by_rounded_hinge(svm, settings, final=True)
         return Estimate(Answer(point.w, point.b, _ramp(svm, h)(point.z)), point.z, 1.5 * h)
-    if svm.penalty == "hard" and _sample(svm) is not None:
+    if svm.penalty == "hard" and svm.n > 4 * (FEWEST_SAMPLE_ROWS + 4 * svm.space.width):
         return _by_growing_sample(svm, settings)
     return _by_newton(svm, settings)
 
 
 def _by_smo(svm: Instance, settings: Settings) -> Estimate:
     run = Decomposition(svm, rough=True)
-    run.optimise(KERNEL_TOLERANCE, STEPS_PER_ROW // 10 * svm.n, settings)
-    return Estimate(Answer(run.beta, run.intercept(), run.alpha), run.shortfalls(), KERNEL_BAND)
+    run.optimise(KERNEL_TOLERANCE, SMO_STEPS_PER_ROW * svm.n, settings)
+    band = max(KERNEL_BAND, 3 * run.violation)
+    return Estimate(Answer(run.beta, run.intercept(), run.alpha), run.shortfalls(), band)
 
 
 def _by_newton(svm: Instance, settings: Settings) -> Estimate:
@@ -91,12 +92,8 @@ def _spread_rows(svm: Instance, count: int) -> Vector:
 
 def _sample(svm: Instance) -> Instance | None:
     count = svm.n // SAMPLE_RATIO
-    if count < FEWEST_SAMPLE_ROWS + SAMPLE_ROWS_PER_COLUMN * svm.space.width * (
-        svm.penalty != "hard"
-    ):
+    if count < FEWEST_SAMPLE_ROWS + SAMPLE_ROWS_PER_COLUMN * svm.space.width:
         return None
-    if svm.penalty == "hard":
-        return svm
     sample = svm.take(_spread_rows(svm, count))
     return replace(sample, costs=sample.costs * (svm.n / sample.n))
 
@@ -121,7 +118,7 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
         point = _round(svm, point, h, settings)
         if settings.progress and final:
             settings.progress(estimated_gap(svm, _ramp(svm, h)(point.z), point.z))
-        within = np.count_nonzero(abs(point.z) < h)
+        within = int(np.count_nonzero(abs(point.z) < h))
         noise = np.sqrt((d + 1) * np.count_nonzero(point.z > -h))
         enough = 8 * d + 100 if final else 4 * noise
         tied = within > 0.6 * previous and h < 0.05

@@ -56,7 +56,7 @@ class Judge:
         return rational_instance(self.problem, decimal=self.exact)
 
     @property
-    def _is_small(self) -> bool:
+    def is_small(self) -> bool:
         """Whether higher precision would take only milliseconds."""
         return self.svm.n * self.svm.space.width <= SMALL_ENTRIES
 
@@ -74,7 +74,7 @@ class Judge:
             first = certify(self.problem, svm, answer, self.tol, exact=self.exact)
         else:
             first = self.in_float64(answer)
-        doubtful = first.arithmetic != "exact" and self._is_small and not is_sharp(first)
+        doubtful = first.arithmetic != "exact" and self.is_small and not is_sharp(first)
         if (first.ok and not doubtful) or not self._is_promising(first):
             return first
         only_scores = [each.name for each in first.failures] == [SCORES]
@@ -128,7 +128,7 @@ class Judge:
             return []
         if not cheaply:
             return [False, *whole]
-        free = (guess.alpha > 0) & ((guess.alpha < self.svm.costs) | (self.svm.penalty != "hinge"))
+        free = self.svm.is_free(guess.alpha)
         return [False] if np.count_nonzero(free) * problem.d <= CHEAP_ENTRIES else []
 
     def _refine(self, guess: Answer | None, whole: bool) -> Refined | None:

@@ -19,6 +19,8 @@ CERTAINLY_BOUND = 1e-8
 POSSIBLY_BOUND = 1e-2
 # With no multipliers to go by, a row whose |z| is under this is taken to lie on the margin.
 ON_MARGIN = 1e-4
+# Scores that differ by less than this are the same to any solver.
+SCORE_NOISE = 1e-6
 # More free rows than this are too many to factor.
 MOST_FREE_ROWS = 5000
 
@@ -37,7 +39,7 @@ def polish(svm: Instance, raw: Answer, form: Form, deadline: float | None) -> Po
     alpha = snapped(svm, raw.alpha, 1 - svm.y * (scores + raw.b))
     if not (alpha[svm.y > 0].any() and alpha[svm.y < 0].any()):
         return Polish(None, "not polished: the answer shows no support vectors in one class")
-    free = np.count_nonzero((alpha > 0) & ((alpha < svm.costs) | (svm.penalty != "hinge")))
+    free = int(np.count_nonzero(svm.is_free(alpha)))
     if min(free, svm.space.width) > MOST_FREE_ROWS:
         return Polish(None, f"not polished: {free:,} free rows are too many")
 
@@ -47,7 +49,7 @@ def polish(svm: Instance, raw: Answer, form: Form, deadline: float | None) -> Po
         return Polish(None, f"not polished: no optimum within {limit} corrections")
     if form == "primal":
         after = svm.space.scores(done.answer.w)
-        far = np.ptp(after - scores) > FURTHEST * np.ptp(after) + ON_MARGIN**2 * 100
+        far = np.ptp(after - scores) > FURTHEST * np.ptp(after) + SCORE_NOISE
     else:
         scale = _scale(svm, done.answer.alpha)
         before, after = raw.alpha / scale, done.answer.alpha / scale

@@ -25,7 +25,7 @@ MOST_EXACT_KERNEL_ROWS = 1000
 # Without a time limit from the caller, higher precision gives up after this many seconds.
 DEFAULT_SECONDS = 120.0
 # A refined point will do when it is this close to the optimum, relative to ‖w‖ and in scores.
-CLOSE = 1e-12
+CLOSE = 1e-9
 PRECISIONS = (BITS, 4 * BITS, 16 * BITS)
 # Rows this close to the margin, in units of scores, are held individually when condensing.
 NEAR = 1e-6

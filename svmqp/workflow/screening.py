@@ -35,8 +35,7 @@ def make_screen(svm: Instance, settings: Settings) -> Screen:
     near = distance <= guess.band
     if not svm.space.linear:
         alpha = guess.answer.alpha
-        near |= (alpha > 0) & ((alpha < svm.costs) | (guess.z < 0) | (svm.penalty != "hinge"))
-        near |= (alpha == 0) & (guess.z > 0)
+        near |= svm.is_free(alpha) | ((alpha > 0) != (guess.z > 0))
     deep = (guess.z > guess.band) & (svm.penalty == "hinge" or _stand_ins_pay(svm, guess))
     near &= ~deep | (svm.penalty == "hinge")
     signs = svm.y[near]
@@ -50,7 +49,7 @@ def make_screen(svm: Instance, settings: Settings) -> Screen:
 def _stand_ins_pay(svm: Instance, guess: Estimate) -> bool:
     if svm.penalty != "squared_hinge" or not svm.space.linear or svm.space.width > NARROW:
         return False
-    return np.count_nonzero(guess.z > guess.band) > 10 * svm.space.width + 100
+    return int(np.count_nonzero(guess.z > guess.band)) > 10 * svm.space.width + 100
 
 
 def run_screened(

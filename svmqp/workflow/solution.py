@@ -10,7 +10,7 @@ import numpy as np
 
 from svmqp.check.certificate import Certificate
 from svmqp.core.arithmetic import Rows, Vector, floats, fraction, fractions, to_float
-from svmqp.core.hyperplane import Hyperplane
+from svmqp.core.hyperplane import Hyperplane, in_named_order
 from svmqp.core.instance import Answer, Form
 from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, Table, number, vector
@@ -161,7 +161,9 @@ class Solution(Displayable):
 
     def decision_function(self, X: Any) -> Vector:
         """Return the score w·x + b of each row, in float64."""
-        return self.hyperplane.scores(self.problem.in_training_order(X))
+        return self.hyperplane.scores(
+            in_named_order(X, self.problem.feature_names, self.problem.kernel)
+        )
 
     def predict(self, X: Any) -> Vector:
         """Return the label of each row."""

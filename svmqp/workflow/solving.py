@@ -7,7 +7,8 @@ from typing import Any
 from svmqp.core.problem import SVMProblem
 from svmqp.errors import NotCertifiedError
 from svmqp.solvers.protocol import Solver
-from svmqp.workflow.job import Job, read_form
+from svmqp.workflow.automatic import read_form, run
+from svmqp.workflow.job import Job
 from svmqp.workflow.progress import progress_bar
 from svmqp.workflow.solution import Solution
 
@@ -73,7 +74,7 @@ def solve(
     )
     with progress_bar(job.judge.tol) as progress:
         job.settings = replace(job.settings, progress=progress)
-        solution = job.run(solver, read_form(form), independent=False)
+        solution = run(job, solver, read_form(form), independent=False)
     if solution.ok or (raw and solution.unpolished is not None):
         return solution
     proof = solution.certificate

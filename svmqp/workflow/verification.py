@@ -15,7 +15,8 @@ from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, Heading, Table, number
 from svmqp.errors import InputError
 from svmqp.solvers.protocol import Solver
-from svmqp.workflow.job import Job, is_auto, solver_for
+from svmqp.workflow.automatic import is_auto, last_resort, run, solver_for
+from svmqp.workflow.job import Job
 from svmqp.workflow.judge import Judge
 from svmqp.workflow.progress import progress_bar
 from svmqp.workflow.solution import HIGHER_PRECISION, Solution
@@ -162,13 +163,13 @@ def verify(
     with progress_bar(job.judge.tol) as progress:
         halfway = None if deadline is None or time_limit is None else deadline - time_limit / 2
         job.settings = replace(job.settings, progress=progress, deadline=halfway)
-        primal = job.run(pair[0], "primal", independent=True)
+        primal = run(job, pair[0], "primal", independent=True)
         job.settings = replace(job.settings, deadline=deadline)
-        dual = job.run(pair[1], "dual", independent=True)
+        dual = run(job, pair[1], "dual", independent=True)
     certificate = _crossed(job, primal, dual)
     if primal.ok and dual.ok and not certificate.ok and all(map(is_auto, pair)) and not raw:
         step = f"moved on, because with the other side {certificate.reason}"
-        primal, dual = (job.last_resort(side, [step]) for side in (primal, dual))
+        primal, dual = (last_resort(job, side, [step]) for side in (primal, dual))
         certificate = _crossed(job, primal, dual)
     return Verification(primal, dual, certificate)
 
