@@ -34,7 +34,7 @@ def drag(explorer):
     times = []
     for angle in np.linspace(0, 2 * np.pi, UPDATES):
         place = start + 25 * np.array([np.cos(angle), np.sin(angle)])
-        event = MouseEvent("motion_notify_event", canvas, *place, buttons=[1])
+        event = MouseEvent("motion_notify_event", canvas, *place)
         began = time.perf_counter()
         canvas.callbacks.process(event.name, event)  # With no window, this draws at once.
         times.append(1000 * (time.perf_counter() - began))

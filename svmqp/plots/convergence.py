@@ -122,5 +122,8 @@ def _thinned(steps: Iterable[Step]) -> dict[int, Step]:
             stride *= 2
             kept = dict(list(kept.items())[::2])
     if not last:
-        raise InputError("There are no steps to draw. An iterator of steps can be used only once.")
+        raise InputError(
+            "There are no steps to draw: SMO could move no pair, as when two equal rows have "
+            "opposite labels and there is no C, or the iterator of steps was used up."
+        )
     return kept | last

@@ -19,6 +19,8 @@ PADDING = 0.12
 MOST_STRETCH = 4.0
 # The points along each side of the grid on which a curved boundary is traced.
 GRID = 160
+# Scores that vary by less than this across the picture are constant but for rounding: w = 0.
+FLAT = 1e-10
 
 
 def frame(ax: Axes, points: Vector, *, to_scale: bool) -> None:
@@ -77,6 +79,9 @@ def draw_levels(ax: Axes, score: Callable[[Vector], Vector], grid: int) -> list[
     """Tint each class's side, and draw where the score is 0 and ±1 within the axes' limits."""
     xs, ys = np.meshgrid(np.linspace(*ax.get_xlim(), grid), np.linspace(*ax.get_ylim(), grid))
     values = score(np.column_stack([xs.ravel(), ys.ravel()])).reshape(xs.shape)
+    if np.ptp(values) < FLAT:
+        # Off the levels, so that a constant score tints its side and draws no line.
+        values = np.full_like(values, np.sign(values[0, 0]) / 2 * (abs(values[0, 0]) > FLAT))
     contours = contour_generator(xs, ys, values, line_type="Separate", fill_type="OuterCode")
     drawn: list[Artist] = []
     for sign in SIGNS if values.any() else ():

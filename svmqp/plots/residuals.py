@@ -71,7 +71,7 @@ def plot_conditions(
     residuals = _placed([each.residual for each in conditions])
     keys = _verdicts(ax, residuals, [each.ok for each in conditions], ("holds", "fails"))
     keys.append(key("tolerance", marker="|", markersize=12))
-    title = "VERIFIED" if result.ok else "NOT VERIFIED"
+    title = "VERIFIED" if result.ok and certificate.ok else "NOT VERIFIED"
     return finish(ax, title, ("residual", "requirement"), keys)
 
 

@@ -104,8 +104,8 @@ def finish(
 
 
 def _columns(ax: Axes, names: list[str]) -> int:
-    """Return the most columns that fit the axes, at about 14 letters to the inch."""
-    room = 14 * ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
+    """Return the most columns that fit the axes, at about 15 letters to the inch."""
+    room = 15 * ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
     for height in range(1, len(names)):
         columns = [names[start : start + height] for start in range(0, len(names), height)]
         if sum(max(map(len, column)) + 7 for column in columns) <= room:

@@ -43,6 +43,8 @@ class Explorer:
         figure.canvas.mpl_connect("button_press_event", self._press)
         figure.canvas.mpl_connect("motion_notify_event", self._drag)
         figure.canvas.mpl_connect("button_release_event", self._release)
+        # A browser does not report a release outside the figure.
+        figure.canvas.mpl_connect("figure_leave_event", self._release)
 
     def __repr__(self) -> str:
         return f"<Explorer: {len(self.board.y):,} points>"
@@ -64,9 +66,6 @@ class Explorer:
         self.figure.canvas.draw_idle()
 
     def _drag(self, event: Any) -> None:
-        # A browser does not report a release outside the figure, but it does list the buttons down.
-        if getattr(event, "buttons", None) == frozenset():
-            self._held = None
         if self._held is None or self._held >= len(self.board.y):
             return
         plane = self.panels.plane

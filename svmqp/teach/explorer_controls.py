@@ -93,11 +93,11 @@ class Controls:
     def _slide(self, power: float) -> None:
         if self.switches.get_status()[0]:
             self.switches.set_active(0)
-        self._board.set(C=10**power)
+        self._board.set(C=float(10**power))
 
     def _switch(self, _: str) -> None:
         hard, raw = self.switches.get_status()
-        self._board.set(C=None if hard else 10**self.C.val, raw=raw)
+        self._board.set(C=None if hard else float(10**self.C.val), raw=raw)
 
     def _button(self, left: float, row: int, label: str, action: Callable[[], None]) -> Button:
         ax = self._figure.add_axes((left, 0.04 + 0.07 * row, 0.115, 0.055))

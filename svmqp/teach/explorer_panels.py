@@ -64,7 +64,7 @@ class Panels:
         keys = [
             *style.class_keys(),
             *fit_keys(),
-            style.key("closest points", **CLOSEST),
+            style.key("α-weighted means", **CLOSEST),
             style.key("in both hulls", style.RED, **COMMON | {"markersize": 11}),
         ]
         style.finish(self.plane, HELP, [style.feature_name(problem, j) for j in (0, 1)], keys)
@@ -90,9 +90,8 @@ class Panels:
         self.detail = self._write(LEFT, 8.2, va="top", fontsize=9)
 
     def _write(self, x: float, line: float, text: str = "", **font: Any) -> Text:
-        return self.figure.text(
-            x, TOP - LINE * line, text, **{"fontsize": 9.5} | font | style.LITERAL
-        )
+        font = {"fontsize": 9.5, **font, **style.LITERAL}
+        return self.figure.text(x, TOP - LINE * line, text, **font)
 
     def paint(self, board: Board) -> list[Artist]:
         """Draw the board's outcome, and return the artists that change from frame to frame."""
@@ -102,7 +101,7 @@ class Panels:
         self._marks = self._paint_plane(board, outcome) + self._paint_slackness(outcome.fit)
         self._fill_table(outcome.certificate)
         self.headline.set(text=outcome.headline, color=style.BLUE if outcome.ok else style.RED)
-        self.detail.set_text(textwrap.fill(outcome.detail, 56, max_lines=4, placeholder=" …"))
+        self.detail.set_text(textwrap.fill(outcome.detail, 52, max_lines=5, placeholder=" …"))
         cells = [cell for pair in self.cells.values() for cell in pair]
         return [*self._marks, *cells, self._largest, self.headline, self.detail]
 
