@@ -5,7 +5,6 @@ import argparse
 from svmqp.cli import arguments
 from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record, solution_record
-from svmqp.core.problem import SVMProblem
 from svmqp.display import as_text
 from svmqp.errors import NotSeparableError, require
 from svmqp.io.writing import require_writable
@@ -33,9 +32,9 @@ def run(args: argparse.Namespace) -> int:
     try:
         result = verify(problem, args.solver or "auto", **arguments.solver_settings(args))
     except NotSeparableError as error:
-        _write_page(args, error, problem, read)
+        _write_page(args, error, read)
         raise
-    _write_page(args, result, problem, read)
+    _write_page(args, result, read)
     if not args.json:
         print(as_text([read, *result.blocks()]))
         return exit_code(result.ok)
@@ -58,12 +57,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _write_page(
-    args: argparse.Namespace,
-    result: Verification | NotSeparableError,
-    problem: SVMProblem,
-    read: str,
+    args: argparse.Namespace, result: Verification | NotSeparableError, read: str
 ) -> None:
     if args.report is not None:
         from svmqp.report import write_report
 
-        write_report(result, args.report, problem=problem, read=read, inputs=[args.file])
+        write_report(result, args.report, read=read, inputs=[args.file])

@@ -15,7 +15,7 @@ from svmqp.workflow.solution import Solution
 from svmqp.workflow.verification import Verification
 
 
-def plot(result: object, *, problem: SVMProblem | None = None, ax: Axes | None = None) -> Axes:
+def plot(result: object, *, ax: Axes | None = None) -> Axes:
     """Draw the picture that fits a result, and return its axes. The rest are in `svmqp.plots`.
 
     Parameters
@@ -24,8 +24,6 @@ def plot(result: object, *, problem: SVMProblem | None = None, ax: Axes | None =
         A `Solution` or `Verification` gives the boundary, a `Comparison` each solver's gap, a
         `Separability`, `Witness` or `NotSeparableError` the hulls, a `NotCertifiedError` its best
         attempt, a `Certificate` its residuals, and an `SVMProblem` the data.
-    problem
-        The data, for a result about separability that does not carry it.
     ax
         The axes to draw on. By default a new figure is made.
 
@@ -46,22 +44,11 @@ def plot(result: object, *, problem: SVMProblem | None = None, ax: Axes | None =
             return plot_conditions(result, ax=ax)
         case NotCertifiedError(solution=Solution() as best):
             return plot_boundary(best, ax=ax)
-        case (
-            NotSeparableError(witness=Witness() as found) | Separability(witness=Witness() as found)
-        ):
-            return plot(found, problem=problem, ax=ax)
-        case Witness():
-            return plot_hulls(result, problem=_data_of(result, problem), ax=ax)
+        case NotSeparableError(witness=Witness() as found) | (Witness() as found):
+            return plot_hulls(found, ax=ax)
         case Separability():
-            return plot_hulls(_data_of(result, problem), ax=ax)
+            return plot_hulls(result.witness or result.problem, ax=ax)
     raise InputError(
         f"There is no plot of a {type(result).__name__}. Give the result of solve, verify, "
         "check_kkt, compare_solvers or separability, or an SVMProblem."
     )
-
-
-def _data_of(result: object, given: SVMProblem | None) -> SVMProblem:
-    problem = given or getattr(result, "problem", None)
-    if not isinstance(problem, SVMProblem):
-        raise InputError("The hulls need the data. Pass problem=SVMProblem(X, y) as well.")
-    return problem

@@ -54,8 +54,12 @@ def plot_convergence(
         *ax.plot(count, lower, "^-", color=GREEN, markersize=dots, label="dual: a lower bound"),
         ax.fill_between(count, lower, upper, color=GREY, alpha=0.15, lw=0, label="duality gap"),
     ]
-    if lower.min() > 0 and np.nanmax([*upper, lower.max()]) > 10 * lower.max():
+    highest = np.nanmax([*upper, lower.max()])
+    if lower.min() > 0 and highest > 10 * lower.max():
         ax.set_yscale("log")
+    elif highest > 0:
+        # From zero, or the rounding between two equal values would fill the picture.
+        ax.set_ylim(min(lower.min(), 0), 1.08 * highest)
     return finish(ax, "The optimum lies between the two", (STEP_LABEL, "objective"), keys, note)
 
 

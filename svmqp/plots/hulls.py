@@ -16,9 +16,8 @@ from scipy.spatial import ConvexHull, QhullError
 
 from svmqp.check.witness import Witness
 from svmqp.core.arithmetic import Vector, floats
-from svmqp.core.problem import SVMProblem
-from svmqp.errors import InputError, NotSeparableError
-from svmqp.plots.fit import Fit, Result, require_problem, sample
+from svmqp.errors import NotSeparableError
+from svmqp.plots.fit import Fit, Result, sample
 from svmqp.plots.marks import draw_levels, draw_points, fit_keys, frame
 from svmqp.plots.style import COLOURS, GREY, INK, RED, SIGNS, axes_for, class_keys, finish, key
 from svmqp.plots.view import is_flat, view_of_data, view_of_fit
@@ -31,9 +30,7 @@ CLOSEST: dict[str, Any] = {"marker": "D", "markersize": 6, "markerfacecolor": "w
 COMMON: dict[str, Any] = {"marker": "*", "markersize": 16, "markeredgecolor": INK}
 
 
-def plot_hulls(
-    result: Result | Witness, *, problem: SVMProblem | None = None, ax: Axes | None = None
-) -> Axes:
+def plot_hulls(result: Result | Witness, *, ax: Axes | None = None) -> Axes:
     """Draw the two convex hulls with their closest points, or with their common point.
 
     Under the hinge loss the closest points are those of the hulls as C shrinks them. Under a
@@ -43,8 +40,6 @@ def plot_hulls(
     ----------
     result
         A `Solution`, a `Verification`, a `Witness`, or a problem, which is solved first.
-    problem
-        The data of a `Witness`.
 
     Examples
     --------
@@ -54,15 +49,15 @@ def plot_hulls(
     'Not separable: a point lies in both hulls'
     """
     if isinstance(result, Witness):
-        return _plot_witness(result, require_problem(problem or result), ax)
+        return _plot_witness(result, ax)
     try:
         fit = Fit.of(result)
     except NotSeparableError as error:
-        return _plot_witness(error.witness, require_problem(result), ax)
+        return _plot_witness(error.witness, ax)
     view, y = view_of_fit(fit, lifted=True), fit.problem.instance.y
     rows, note = sample(y)
     ax = axes_for(ax)
-    frame(ax, _with_corners(view.points), to_scale=view.to_scale)
+    frame(ax, view.points, to_scale=view.to_scale)
     assert view.score is not None
     draw_levels(ax, view.score, 2)
     draw_hulls(ax, view.points, y, filled=fit.problem.penalty != "hinge")
@@ -79,15 +74,13 @@ def plot_hulls(
     return finish(ax, fit.titled(title), view.labels, keys, note)
 
 
-def _plot_witness(witness: Witness, problem: SVMProblem, ax: Axes | None) -> Axes:
-    ours = np.isin(witness.rows, problem.rows).all()
-    if not ours or (problem.y[witness.rows] != witness.y).any():
-        raise InputError("The witness is not of this problem. Pass the problem that it came from.")
+def _plot_witness(witness: Witness, ax: Axes | None) -> Axes:
+    problem = witness.problem
     view, y = view_of_data(problem, lifted=True), problem.instance.y
     rows, note = sample(y)
     used = np.searchsorted(problem.rows, witness.rows)
     ax = axes_for(ax)
-    frame(ax, _with_corners(view.points), to_scale=view.to_scale)
+    frame(ax, view.points, to_scale=view.to_scale)
     draw_hulls(ax, view.points, y)
     draw_common(ax, view.points[used], witness)
     rows = np.union1d(rows, used)
@@ -161,10 +154,6 @@ def shrunken_hull(points: Vector, caps: Vector) -> Vector:
     return np.asarray(
         middle + np.column_stack([(weights * x[order]).sum(axis=1) for x in (points - middle).T])
     )
-
-
-def _with_corners(points: Vector) -> Vector:
-    return np.array([points.min(axis=0), points.max(axis=0)])
 
 
 def _polygon(ax: Axes, outline: Vector, sign: int, filled: bool, name: str) -> Artist:

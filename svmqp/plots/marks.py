@@ -11,7 +11,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from svmqp.core.arithmetic import Vector
-from svmqp.plots.style import COLOURS, INK, MARKERS, SIGNS, key
+from svmqp.plots.style import COLOURS, INK, MARKERS, SIGNS, key, width
 
 # The room left around the points, as a share of their range.
 PADDING = 0.12
@@ -40,7 +40,7 @@ def frame(ax: Axes, points: Vector, *, to_scale: bool) -> None:
 
 def draw_points(ax: Axes, points: Vector, y: Vector, alpha: Vector | None = None) -> list[Artist]:
     """Draw the two classes, and around each support vector a ring that grows with its α."""
-    size = float(np.clip(300 / np.sqrt(len(y) + 1), 7, 36))
+    size = float(np.clip(300 / np.sqrt(len(y) + 1), 7, 36)) * min(1, width(ax) / 4)
     drawn: list[Artist] = [
         ax.scatter(
             points[y == sign, 0],
@@ -61,15 +61,17 @@ def draw_points(ax: Axes, points: Vector, y: Vector, alpha: Vector | None = None
 
 
 def _rings(ax: Axes, points: Vector, alpha: Vector, size: float) -> PathCollection:
-    crowded = len(alpha) > 100
+    # A ring's area over its point's: less where the rings are many, or the axes small.
+    crowding = len(alpha) / width(ax) ** 2
+    growth, crowded = np.clip(6 / crowding, 2, 9), crowding > 2
     return ax.scatter(
         points[:, 0],
         points[:, 1],
-        s=size * (2 + (3 if crowded else 9) * alpha / alpha.max()),
+        s=size * (2 + growth * alpha / alpha.max()),
         facecolors="none",
         edgecolors=INK,
-        linewidths=0.3 if crowded else 0.9,
-        alpha=0.6 if crowded else 1.0,
+        linewidths=0.45 if crowded else 0.9,
+        alpha=0.7 if crowded else 1.0,
         zorder=4,
         gid="support",
     )
@@ -89,9 +91,9 @@ def draw_levels(ax: Axes, score: Callable[[Vector], Vector], grid: int) -> list[
         region = Path.make_compound_path(*(Path(*outline) for outline in outlines))
         tint = PathPatch(region, facecolor=COLOURS[sign], alpha=0.08, linewidth=0, zorder=0)
         drawn.append(ax.add_artist(tint))
-    for name, levels, style, width in (("boundary", [0], "-", 1.6), ("margins", SIGNS, "--", 0.9)):
+    for name, levels, style, weight in (("boundary", [0], "-", 1.6), ("margins", SIGNS, "--", 0.9)):
         curves = [np.asarray(curve) for level in levels for curve in contours.lines(level)]
-        lines = LineCollection(curves, colors=INK, linestyles=style, linewidths=width, gid=name)
+        lines = LineCollection(curves, colors=INK, linestyles=style, linewidths=weight, gid=name)
         drawn.append(ax.add_collection(lines, autolim=False))
     return drawn
 

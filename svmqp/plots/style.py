@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -29,6 +30,8 @@ SIZE = (6.4, 5.0)
 LONGEST_NAME = 36
 # How far the legend hangs below the axes, in inches: room for the ticks and the label.
 LEGEND_DROP = 0.48
+# A legend's text, and the room that its marker and spacing take, in letters.
+LETTERS_PER_INCH, HANDLE_LETTERS = 15, 6
 # With these, matplotlib reads neither $ nor \ in a user's text as markup.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -78,7 +81,7 @@ def finish(
     ax: Axes, title: str, labels: Sequence[str], keys: Sequence[Artist] = (), note: str = ""
 ) -> Axes:
     """Add the title, the two axis labels, and under them a legend headed by `note`."""
-    ax.set_title(title, fontsize=11, **LITERAL)
+    ax.set_title(title, fontsize=11 if width(ax) > 3 else 9.5, **LITERAL)
     ax.set_xlabel(labels[0], **LITERAL)
     ax.set_ylabel(labels[1], **LITERAL)
     if not keys:
@@ -103,11 +106,17 @@ def finish(
     return ax
 
 
+def width(ax: Axes) -> float:
+    """Return the width that the axes were given, in inches."""
+    return float(ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi)
+
+
 def _columns(ax: Axes, names: list[str]) -> int:
-    """Return the most columns that fit the axes, at about 15 letters to the inch."""
-    room = 15 * ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
-    for height in range(1, len(names)):
-        columns = [names[start : start + height] for start in range(0, len(names), height)]
-        if sum(max(map(len, column)) + 7 for column in columns) <= room:
-            return len(columns)
+    """Return the most columns that fit under the axes and their tick labels."""
+    room = LETTERS_PER_INCH * (width(ax) + 0.3)
+    for count in range(len(names), 1, -1):
+        columns = np.array_split([len(name) for name in names], count)
+        needed = len(columns[0]) * (count - 1) < len(names)
+        if needed and sum(column.max() + HANDLE_LETTERS for column in columns) <= room:
+            return count
     return 1

@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from svmqp.check.witness import Witness
-from svmqp.core.problem import SVMProblem
 from svmqp.plots import plot_boundary, plot_conditions, plot_hulls, plot_slackness
 from svmqp.plots.style import SIZE
 from svmqp.workflow.verification import Verification
@@ -38,10 +37,10 @@ def verification_figures(result: Verification) -> list[str]:
     return [_figure(partial(plot, result), CAPTIONS[plot]) for plot in plots]
 
 
-def witness_figure(witness: Witness, problem: SVMProblem) -> str:
+def witness_figure(witness: Witness) -> str:
     """Return the figure of the two hulls with their common point."""
     caption = "No plane can have this point on both of its sides."
-    return _figure(partial(plot_hulls, witness, problem=problem), caption)
+    return _figure(partial(plot_hulls, witness), caption)
 
 
 def _figure(plot: Callable[..., Axes], caption: str) -> str:

@@ -4,7 +4,6 @@ import html
 from collections.abc import Iterable
 
 from svmqp.check.witness import Witness
-from svmqp.core.problem import SVMProblem
 from svmqp.display import Heading, as_html
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.io.writing import FilePath, write_atomically
@@ -25,7 +24,8 @@ p { overflow-wrap: anywhere; }
 .verdict { padding: 0.1rem 1rem; border-left: 6px solid #D55E00; background: #fcefe5; }
 .verdict.ok { border-color: #0072B2; background: #e8f2f8; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 0.15rem 1.4rem 0.15rem 0; border-bottom: 1px solid #e4e4e4; }
+th, td { padding: 0.15rem 1.2em 0.15rem 0; border-bottom: 1px solid #e4e4e4; }
+td:nth-child(n+3):not(:last-child) { white-space: nowrap; }
 th { border-color: #222; }
 tr, figure { break-inside: avoid; }
 .figures { display: grid; gap: 1.5rem; }
@@ -34,21 +34,17 @@ figure { margin: 0; }
 img { width: 100%; }
 figcaption { font-size: 0.9em; color: #555; }
 @page { margin: 18mm; }
-@media print { body { font-size: 9.5pt; margin: 0; } .svmqp { overflow: visible; } }
+@media print { body { font-size: 8.5pt; margin: 0; padding: 0; } .svmqp { overflow: visible; } }
 """
 
 
-def report_html(
-    result: Verification | NotSeparableError, *, problem: SVMProblem | None = None, read: str = ""
-) -> str:
+def report_html(result: Verification | NotSeparableError, *, read: str = "") -> str:
     """Return one page with the verdict, both sides, the KKT table and the plots.
 
     Parameters
     ----------
     result
         What `verify` returned, or the `NotSeparableError` that it raised.
-    problem
-        The problem of a `NotSeparableError`.
     read
         A sentence on where the data came from, such as a data set's `summary()`.
 
@@ -65,12 +61,11 @@ def report_html(
         figures = verification_figures(result)
     else:
         witness = getattr(result, "witness", None)
-        problem = problem or getattr(witness, "problem", None)
-        if not isinstance(witness, Witness) or problem is None:
-            raise InputError("Give the result of verify, or its NotSeparableError and problem=.")
-        ok, verdict = False, "NOT SEPARABLE: no hard margin exists."
+        if not isinstance(witness, Witness):
+            raise InputError("Give the result of verify, or the NotSeparableError that it raised.")
+        problem, ok, verdict = witness.problem, False, "NOT SEPARABLE: no hard margin exists."
         before, after = sections.witness_sections(witness), {}
-        figures = [witness_figure(witness, problem)]
+        figures = [witness_figure(witness)]
     return _page(
         f'<div class="verdict{" ok" * ok}">{as_html([Heading(verdict)])}</div>',
         *_headed({"The problem": sections.problem_section(problem, read), **before}),
@@ -83,7 +78,6 @@ def write_report(
     result: Verification | NotSeparableError,
     path: FilePath,
     *,
-    problem: SVMProblem | None = None,
     read: str = "",
     inputs: Iterable[FilePath | None] = (),
 ) -> None:
@@ -94,7 +88,7 @@ def write_report(
     >>> with TemporaryDirectory() as folder:
     ...     write_report(verify(SVMProblem([[0], [1]], [-1, 1])), f"{folder}/out.html")
     """
-    write_atomically(path, report_html(result, problem=problem, read=read), inputs=inputs)
+    write_atomically(path, report_html(result, read=read), inputs=inputs)
 
 
 def _headed(parts: sections.Sections) -> list[str]:

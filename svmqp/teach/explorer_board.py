@@ -132,8 +132,8 @@ class Board:
             if error.solution is None or error.solution.unpolished is None:
                 raise
             solution = error.solution
-        how = f"{solution.solver} solved the {solution.form}{', unpolished' * raw}."
-        detail = how if solution.ok else f"{solution.reason}."
+        how = solution.reason or f"{solution.solver} solved the {solution.form}"
+        detail = f"{how}{' (unpolished)' * raw}."
         headline = "VERIFIED" if solution.ok else "NOT VERIFIED"
         return Outcome(headline, detail, Fit.of(solution), solution.certificate)
 

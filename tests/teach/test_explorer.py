@@ -1,0 +1,174 @@
+"""The explorer is driven by mouse events, as a window or a browser would send them."""
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.backend_bases import MouseEvent
+
+import svmqp
+from svmqp.cli.main import main
+from svmqp.errors import InputError
+from svmqp.teach import explorer as explorer_module
+from svmqp.teach.explorer_figure import hidden_figure
+
+THREE = ([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+
+
+@pytest.fixture
+def explorer():
+    explorer = svmqp.explore(*THREE, show=False)
+    explorer.figure.canvas.draw()
+    return explorer
+
+
+def send(explorer, name, pixel, button=None):
+    canvas = explorer.figure.canvas
+    canvas.callbacks.process(name, MouseEvent(name, canvas, *pixel, button))
+
+
+def click(explorer, pixel, button=1):
+    send(explorer, "button_press_event", pixel, button)
+    send(explorer, "button_release_event", pixel, button)
+
+
+def at(explorer, *point):
+    return explorer.panels.plane.transData.transform(point)
+
+
+def choose(explorer, widget, text):
+    (label,) = [each for each in widget.labels if each.get_text().startswith(text)]
+    click(explorer, label.get_window_extent().get_points().mean(axis=0))
+
+
+def press(explorer, name):
+    click(explorer, explorer.controls.buttons[name].ax.transAxes.transform((0.5, 0.5)))
+
+
+def shown(explorer, name):
+    return [cell.get_text() for cell in explorer.panels.cells[name]]
+
+
+def drawn(explorer):
+    return {artist.get_gid() for artist in explorer.panels.plane.get_children()}
+
+
+def headline(explorer):
+    return explorer.panels.headline.get_text()
+
+
+def test_dragging_a_point_moves_the_optimum(explorer):
+    assert shown(explorer, "dual value (lower bound)")[0] == "0.25"
+    send(explorer, "button_press_event", at(explorer, 1, 1), 1)
+    send(explorer, "motion_notify_event", at(explorer, 2, 2))
+    send(explorer, "button_release_event", at(explorer, 2, 2), 1)
+    send(explorer, "motion_notify_event", at(explorer, 3, 1))
+    assert np.allclose(explorer.board.X, [[3, 3], [4, 3], [2, 2]], atol=0.02)
+    assert float(shown(explorer, "dual value (lower bound)")[0]) == pytest.approx(1, abs=0.05)
+    assert headline(explorer) == "VERIFIED"
+
+
+def test_a_point_cannot_be_dragged_out_of_sight(explorer):
+    send(explorer, "button_press_event", at(explorer, 1, 1), 1)
+    send(explorer, "motion_notify_event", (0, 0))
+    assert np.allclose(explorer.board.X[2], explorer.panels.plane.viewLim.min)
+
+
+def test_the_witness_comes_and_goes(explorer):
+    click(explorer, at(explorer, 3.5, 1))
+    choose(explorer, explorer.controls.tool, "add −1")
+    click(explorer, at(explorer, 3.5, 2.5))
+    assert explorer.board.y.tolist() == [1, 1, -1, 1, -1]
+    assert (headline(explorer), "common" in drawn(explorer)) == ("NOT SEPARABLE", True)
+    click(explorer, at(explorer, 3.5, 2.5), button=3)
+    assert (headline(explorer), "common" in drawn(explorer)) == ("VERIFIED", False)
+
+
+def test_the_controls_change_the_problem(explorer):
+    controls = explorer.controls
+    click(explorer, controls.C.ax.transData.transform((-1, 0.5)))
+    choose(explorer, controls.kernel, "rbf")
+    choose(explorer, controls.solver, "smo")
+    problem = explorer.board.outcome.fit.problem
+    assert (problem.C, problem.kernel.name) == (pytest.approx(0.1, rel=0.1), "rbf")
+    assert explorer.panels.detail.get_text() == "smo solved the dual."
+    choose(explorer, controls.switches, "hard")
+    choose(explorer, controls.switches, "no polish")
+    assert explorer.board.problem.C is None
+    assert "unpolished" in explorer.panels.detail.get_text()
+
+
+def test_smo_steps_raise_the_dual_until_it_is_verified():
+    explorer = svmqp.explore(C=1, show=False)
+    values = []
+    for _ in range(2):
+        press(explorer, "SMO step")
+        values.append(explorer.board.outcome.certificate.lower)
+    assert values[0] < values[1]
+    assert (headline(explorer), "pair" in drawn(explorer)) == ("SMO step 2: not verified yet", True)
+    assert shown(explorer, "complementary slackness")[1] == "FAILS"
+    explorer.board.step(1000)
+    press(explorer, "10 steps")
+    assert headline(explorer).endswith(": VERIFIED")
+    press(explorer, "Solve")
+    assert headline(explorer) == "VERIFIED"
+
+
+def test_an_empty_board_asks_for_points(explorer):
+    choose(explorer, explorer.controls.tool, "remove")
+    click(explorer, at(explorer, 1, 1))
+    assert explorer.board.y.tolist() == [1, 1]
+    press(explorer, "Clear")
+    press(explorer, "SMO step")
+    click(explorer, at(explorer, 2, 2))
+    assert not len(explorer.board.y)
+    assert "add at least one point" in explorer.panels.detail.get_text()
+
+
+def test_a_quick_frame_equals_a_fresh_one_and_the_callers_data_is_kept():
+    X = np.array(THREE[0], dtype=float)
+    used = svmqp.explore(X, THREE[1], show=False)
+    used.figure.canvas.draw()
+    first = np.array(used.figure.canvas.buffer_rgba())
+    fresh = svmqp.explore(*THREE, show=False)
+    for each in (used, fresh):
+        each.board.move(2, [2, 1])
+        each.controls.C.set_val(-1)
+    frames = [np.asarray(each.figure.canvas.buffer_rgba()) for each in (used, fresh)]
+    assert np.array_equal(*frames)
+    assert not np.array_equal(first, frames[0])
+    assert X.tolist() == THREE[0]
+
+
+def test_the_legend_clears_the_controls(explorer):
+    legend = explorer.panels.plane.get_legend().get_window_extent()
+    assert not legend.count_overlaps([text.get_window_extent() for text in explorer.figure.texts])
+
+
+def test_with_no_display_the_command_says_what_to_do(capsys):
+    assert main(["explore"]) == 2
+    assert "Jupyter" in capsys.readouterr().err
+    assert not pyplot.get_fignums()
+
+
+def test_the_command_opens_a_file(tmp_path, monkeypatch):
+    figure = hidden_figure()
+    monkeypatch.setattr(explorer_module, "shown_figure", lambda: (figure, figure.canvas.draw))
+    (tmp_path / "data.csv").write_text("$a{$,b,y\n3,3,p\n4,3,p\n1,1,n\n")
+    assert main(["explore", str(tmp_path / "data.csv"), "-C", "1", "--solver", "newton"]) == 0
+    assert figure.axes[0].get_xlabel() == "$a{$"
+    assert "newton solved the primal." in [text.get_text() for text in figure.texts]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "message"),
+    [
+        ((np.eye(3), [1, 1, -1]), {}, "needs 2 features"),
+        ((np.zeros((1002, 2)), [1, -1] * 501), {}, "up to 1,000 rows"),
+        (THREE, {"sample_weight": [1, 2, 1]}, "same weight"),
+        (THREE, {"solver": "nonesuch"}, "no solver"),
+        (THREE[:1], {}, "both X and y"),
+    ],
+)
+def test_what_cannot_be_explored_is_refused(arguments, settings, message):
+    with pytest.raises(InputError, match=message):
+        svmqp.explore(*arguments, show=False, **settings)
