@@ -1,5 +1,6 @@
 """The same problem in rationals, for exact answers and for bounds that float64 cannot give."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -84,17 +85,23 @@ class RationalKernelSpace(Space):
         self.n = self.width = len(X)
         self.entry_error = fmpq(1, 2**bits) if kernel.transcendental else 0
         self._stored = kernel.name in ("precomputed", "callable")
+        # Equal points share one row and one column of kernel values.
+        self._points, self._point_of = (np.arange(self.n),) * 2
+        if shift is None:
+            self._points, self._point_of = distinct(map(str, X.tolist()))
         self._columns: dict[int, Vector] = {}
         # Successive vectors mostly differ in a few entries, so scores are updated and not redone.
-        self._last = (rationals(np.zeros(self.n)),) * 2
+        self._last = (rationals(np.zeros(len(self._points))),) * 2
 
-    def _compute(self, columns: Rows) -> None:
-        new = [j for j in columns.tolist() if j not in self._columns]
+    def _values(self, rows: Rows, columns: Rows) -> Vector:
+        """Return the kernel between distinct points, given by their places in `_points`."""
+        new = sorted(set(columns.tolist()) - set(self._columns))
         if new:
-            rows = self.X[new]
-            values = rows if self._stored else self.kernel.rational_values(rows, self.X, self.bits)
+            X = self.X[self._points]
+            values = X[new] if self._stored else self.kernel.rational_values(X[new], X, self.bits)
             values[np.arange(len(new)), new] += self.shift or 0
             self._columns.update(zip(new, values, strict=True))
+        return np.array([self._columns[j][rows] for j in columns.tolist()]).T
 
     @cached_property
     def _largest(self) -> Scalar:
@@ -111,27 +118,34 @@ class RationalKernelSpace(Space):
         return root_above(self._largest if self.shift is None else 4 * (self._largest + self.shift))
 
     def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
+        total = zeros_like(w, len(self._points))
+        np.add.at(total, self._point_of, w)
         base, scores = self._last
-        if np.count_nonzero(w != base) >= np.count_nonzero(w):
-            base = scores = zeros_like(w)
-        moved = np.flatnonzero(w != base)
+        if np.count_nonzero(total != base) >= np.count_nonzero(total):
+            base = scores = zeros_like(total)
+        moved = np.flatnonzero(total != base)
         if len(moved):
-            scores = scores + rational_product(
-                self.gram(np.arange(self.n), moved), w[moved] - base[moved]
-            )
-            self._last = w.copy(), scores
+            columns = self._values(np.arange(len(total)), moved)
+            scores = scores + rational_product(columns, total[moved] - base[moved])
+            self._last = total, scores
         error = self.entry_error * abs(w).sum()
         if self.shift is not None:
             error += 4 * (self._largest + self.shift) * abs(w.sum())
-        return scores, error
+        return scores[self._point_of], error
 
     def gram(self, rows: Rows, columns: Rows) -> Vector:
-        self._compute(columns)
-        return np.array([self._columns[j][rows] for j in columns.tolist()]).T
+        return self._values(self._point_of[rows], self._point_of[columns])
 
     def take(self, rows: Rows) -> "RationalKernelSpace":
         X = self.X[np.ix_(rows, rows)] if self._stored else self.X[rows]
         return RationalKernelSpace(self.kernel, X, self.bits, self.shift)
+
+
+def distinct(keys: Iterable[Hashable]) -> tuple[Rows, Rows]:
+    """Return where each distinct key first stands, and each key's place among those."""
+    places: dict[Hashable, int] = {}
+    groups = np.array([places.setdefault(key, len(places)) for key in keys])
+    return np.unique(groups, return_index=True)[1], groups
 
 
 def rational_instance(

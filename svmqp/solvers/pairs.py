@@ -70,6 +70,11 @@ class _Mover:
 
     allowance = INTERPRETED_WORK
 
+    def has_earned_compiling(self, work: float) -> bool:
+        """Count work that compiled SMO would have spared, and tell whether it has added up."""
+        self.allowance -= int(work)
+        return self.allowance <= 0 or bool(_compiled.cache_info().currsize)
+
     def __call__(
         self, K: Vector, beta: Vector, r: Vector, low: Vector, high: Vector, tol: float, most: int
     ) -> Progress:

@@ -2,6 +2,7 @@
 
 from svmqp.core.instance import Form, Instance
 from svmqp.solvers.newton import LARGEST_KERNEL_FACTOR
+from svmqp.solvers.pairs import optimise_block
 from svmqp.solvers.registry import is_installed
 
 # Screening pays from this many rows: for cvxpy's solvers, and for the native ones.
@@ -16,6 +17,7 @@ MOST_CVXPY_ENTRIES = 3e6
 # Past this many columns, screening is no cheaper than Newton's method itself.
 NARROW = 600
 SMO_STEPS_PER_ROW = 100
+SMO_ROWS = 100
 
 
 def screening_pays(svm: Instance, *, native: bool) -> bool:
@@ -42,7 +44,9 @@ def auto_solvers(
         general = []
     cvxpy: list[tuple[str, Form]] = [(name, form or "primal") for name in general]
     native: list[tuple[str, Form]] = [("newton", "primal")]
-    if not svm.space.linear and (warm or svm.n > SCREEN_KERNEL):
+    if not svm.space.linear and (
+        warm or svm.n > SCREEN_KERNEL or (not textbook and _smo_pays(svm))
+    ):
         native.insert(0, ("smo", "dual"))
     elif work > QUICK_FOR_CVXPY and svm.n <= 10 * svm.space.width:
         native.append(("smo", "dual"))
@@ -50,6 +54,11 @@ def auto_solvers(
     others = [pair for pair in native if pair not in own]
     quick = work <= QUICK_FOR_CVXPY and (textbook or form == "dual")
     return (cvxpy + own if quick else own + cvxpy) + others[-1:]
+
+
+def _smo_pays(svm: Instance) -> bool:
+    """Newton spares a small problem the wait for compilation, but many of them add up."""
+    return svm.n >= SMO_ROWS and optimise_block.has_earned_compiling(svm.n**2 / 10)
 
 
 def first_try_options(name: str, svm: Instance) -> dict[str, int]:

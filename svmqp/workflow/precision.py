@@ -1,7 +1,7 @@
 """Finish an answer in rationals, where float64 runs out or an exact answer is wanted."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,13 @@ from svmqp.check.verdict import Reference, reference_of
 from svmqp.core.arithmetic import Vector, floats, rationals, root_above, to_float, zeros_like
 from svmqp.core.instance import Answer, Instance
 from svmqp.core.problem import SVMProblem
-from svmqp.core.rational import BITS, rational_instance
+from svmqp.core.rational import (
+    BITS,
+    RationalKernelSpace,
+    RationalMatrixSpace,
+    distinct,
+    rational_instance,
+)
 from svmqp.errors import TooLargeError
 from svmqp.solvers.active_set import Finish, finish
 from svmqp.workflow.polish import snapped
@@ -75,7 +81,7 @@ def refine_whole(
     for bits in PRECISIONS:
         svm = rational_instance(problem, decimal=exact, bits=bits)
         alpha = _in_rationals(svm, start, problem.instance.costs) if alpha is None else alpha
-        done = _finish(svm, alpha, bits, deadline)
+        done = _finish_merged(svm, alpha, bits, deadline)
         if exact and not problem.kernel.transcendental:
             done = _finish(svm, done.answer.alpha if done else alpha, None, deadline)
             if done is None or done.status != "optimal":
@@ -153,6 +159,25 @@ def _finish(
         except ZeroDivisionError:  # Rows that looked independent were not.
             continue
     return None
+
+
+def _finish_merged(
+    svm: Instance, alpha: Vector, bits: int, deadline: float | None
+) -> Finish | None:
+    """Solve with equal rows merged, and share each α out again by cost."""
+    assert isinstance(svm.space, (RationalMatrixSpace, RationalKernelSpace))
+    kept, groups = distinct(map(str, np.column_stack([svm.space.X, svm.y]).tolist()))
+    if len(kept) == svm.n or getattr(svm.space, "shift", None):
+        return _finish(svm, alpha, bits, deadline)
+    costs, start = zeros_like(alpha, len(kept)), zeros_like(alpha, len(kept))
+    np.add.at(costs, groups, svm.costs)
+    np.add.at(start, groups, alpha)
+    done = _finish(replace(svm.take(kept), costs=costs), start, bits, deadline)
+    if done is None:
+        return None
+    alpha = (done.answer.alpha / costs)[groups] * svm.costs
+    w = done.answer.w if svm.space.linear else alpha * svm.y
+    return replace(done, answer=Answer(w, done.answer.b, alpha))
 
 
 def _is_close(svm: Instance, reference: Reference) -> bool:
