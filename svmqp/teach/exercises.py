@@ -1,6 +1,6 @@
 """`exercise`: an SVM to solve by hand, with its worked solution and a grader."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -18,23 +18,25 @@ KINDS = tuple(RECIPES)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Exercise:
-    """A problem for pencil and paper. Showing it gives the statement, and never the answer.
-
-    Attributes
-    ----------
-    answer
-        The key, in `Fraction`s: `w`, `b`, `alpha` and `objective`, and all the optima as
-        `b_interval` and `alpha_ends`.
-    """
+    """A problem for pencil and paper. Showing it gives the statement, and never the answer."""
 
     seed: int
     kind: str
-    answer: Key
+    _key: Key
+
+    @property
+    def answer(self) -> Key:
+        """A copy of the key, in `Fraction`s: `w`, `b`, `alpha` and `objective`.
+
+        All the optima are given by its `b_interval` and `alpha_ends`.
+        """
+        key = self._key
+        return replace(key, X=key.X.copy(), y=key.y.copy(), alpha=key.alpha.copy())
 
     @property
     def problem(self) -> SVMProblem:
         """The SVM, for `solve`, `plot` or `derive`."""
-        return self.answer.problem
+        return self._key.problem
 
     def grade(self, *, w: Any = None, b: Any = None, alpha: Any = None) -> Grade:
         """Judge any of w, b and α by optimality, and give hints if one is wrong.
@@ -42,7 +44,7 @@ class Exercise:
         Give numbers, `Fraction`s or text such as "1/3, 0.667". Decimals may be rounded to three
         places. Under the kernel w is not asked for; if given, it is the coefficients αᵢyᵢ.
         """
-        return grade(self.answer, {"w": w, "b": b, "alpha": alpha})
+        return grade(self._key, {"w": w, "b": b, "alpha": alpha})
 
     def text(self, *, solution: bool = False) -> str:
         """Return the statement as plain text, followed by the worked solution if asked."""
@@ -57,8 +59,8 @@ class Exercise:
         return formats.latex(self._parts(solution), standalone=standalone)
 
     def _parts(self, solution: bool) -> list[formats.Part]:
-        parts = sheet.statement(self.answer, f"Exercise {self.seed} ({self.kind})")
-        return parts + sheet.solution(self.answer) if solution else parts
+        parts = sheet.statement(self._key, f"Exercise {self.seed} ({self.kind})")
+        return parts + sheet.solution(self._key) if solution else parts
 
     def __repr__(self) -> str:
         return self.text()

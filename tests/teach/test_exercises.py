@@ -98,6 +98,14 @@ def test_a_tie_may_be_rounded_either_way():
     assert all(task.grade(alpha=(alpha + nudge).round(3)).ok for nudge in (-1e-6, 1e-6))
 
 
+def test_changing_the_answer_leaves_the_key_alone():
+    task = exercise(7, "hard")
+    answer = parts(task.answer)
+    answer["w"][0] += 1
+    answer["alpha"][0] += 1
+    assert task.grade(**answer).wrong == ("w", "alpha")
+
+
 def test_hints_name_the_slip():
     task = exercise(7, "hard")
     key = task.answer
