@@ -21,7 +21,7 @@ lab: $(VENV)/.lab
 	$(BIN)/jupyter lab notebooks
 
 notebooks: $(VENV)/.dev
-	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
+	$(BIN)/python notebooks/refresh.py
 
 # DATA=folder adds the files in that folder. ONLY=linear,rbf runs some of the jobs.
 bench: $(VENV)/.bench
