@@ -1,5 +1,6 @@
 """Run the notebooks afresh and store their outputs: all of them, or those that are named."""
 
+import os
 import sys
 from base64 import b64decode, b64encode
 from io import BytesIO
@@ -17,7 +18,9 @@ NOTEBOOKS = sorted(Path(__file__).parent.glob("*.ipynb"))
 def executed(path: Path) -> nbformat.NotebookNode:
     """Return the notebook after a run in a new kernel, with no record of when or where it ran."""
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, timeout=300, record_timing=False, coalesce_streams=True).execute()
+    client = NotebookClient(notebook, timeout=300, record_timing=False, coalesce_streams=True)
+    # On a slow machine, progress bars would otherwise be stored among the outputs.
+    client.execute(env={**os.environ, "TQDM_DISABLE": "1"})
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
