@@ -3,6 +3,7 @@
 Run from the checkout: python -m benchmarks.pictures [explorer] [plots]
 """
 
+import gc
 import sys
 import time
 
@@ -31,6 +32,7 @@ def drag(explorer):
     canvas.callbacks.process(
         "button_press_event", MouseEvent("button_press_event", canvas, *start, 1)
     )
+    gc.collect()  # The earlier cases' figures are not this one's cost.
     times = []
     for angle in np.linspace(0, 2 * np.pi, UPDATES):
         place = start + 25 * np.array([np.cos(angle), np.sin(angle)])

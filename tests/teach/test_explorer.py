@@ -1,5 +1,9 @@
 """The explorer is driven by mouse events, as a window or a browser would send them."""
 
+from pathlib import Path
+
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -148,6 +152,15 @@ def test_with_no_display_the_command_says_what_to_do(capsys):
     assert main(["explore"]) == 2
     assert "Jupyter" in capsys.readouterr().err
     assert not pyplot.get_fignums()
+
+
+def test_a_notebook_gets_a_widget_and_keeps_its_backend():
+    code = "import matplotlib, svmqp\n%matplotlib inline\nsvmqp.explore()\nmatplotlib.get_backend()"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
+    nbclient.execute(notebook, cwd=str(Path(svmqp.__file__).parents[1]), timeout=120)
+    widget, backend = [output.data for output in notebook.cells[0].outputs if "data" in output]
+    assert "application/vnd.jupyter.widget-view+json" in widget
+    assert "inline" in backend["text/plain"]
 
 
 def test_the_command_opens_a_file(tmp_path, monkeypatch):
