@@ -122,4 +122,6 @@ class Instance:
 
     def shortfalls(self, w: Vector, b: Scalar) -> Vector:
         """Return zᵢ = 1 − yᵢ(w·xᵢ + b), which is positive inside the margin."""
-        return np.asarray(1 - self.y * (self.space.scores(w) + b))
+        z = self.space.scores(w) + b
+        z *= self.y
+        return np.asarray(np.subtract(1, z, out=z))

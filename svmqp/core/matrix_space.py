@@ -1,5 +1,6 @@
 """Rows of a dense or sparse matrix, passed over in blocks and never copied whole."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -14,9 +15,8 @@ from svmqp.core.arithmetic import (
     Matrix,
     Rows,
     Vector,
-    rationals,
+    exact_sum,
     slices,
-    zeros_like,
 )
 from svmqp.core.space import Factor, Space
 
@@ -56,6 +56,7 @@ class MatrixSpace(Space):
     def __init__(self, X: Matrix, origin: Vector | None = None, rows: Rows | None = None) -> None:
         self.X, self.origin, self._rows = X, origin, rows
         self._pending = origin
+        self._passes: list[tuple[Vector, tuple[Vector, Any]]] | None = None
         self.is_sparse = sparse.issparse(X)
         self.n = X.shape[0] if rows is None else len(rows)
         self.width = X.shape[1]
@@ -112,11 +113,25 @@ class MatrixSpace(Space):
         return self._stack(_scores, w)
 
     def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
+        for known, result in self._passes or []:
+            if np.array_equal(known, w):
+                return result
         relative = (self.terms + 3) * UNIT
         error: Any = relative * self.radius * math.sqrt(w @ w)
         if error > COARSE_ERROR:
             error = relative * self._stack(_absolute_scores, abs(w))
-        return self.scores(w), error + UNDERFLOW
+        result = self.scores(w), error + UNDERFLOW
+        if self._passes is not None:
+            self._passes[:] = [(w.copy(), result), *self._passes[:1]]
+        return result
+
+    def remembering(self) -> "MatrixSpace":
+        if self.n <= BLOCK_ROWS:
+            return self
+        _ = self.radius  # Computed now, so that the twin shares it.
+        twin = copy.copy(self)
+        twin._passes = []
+        return twin
 
     def combine(self, a: Vector) -> Vector:
         return np.asarray(sum(self.map_blocks(_combine, a)))
@@ -128,11 +143,8 @@ class MatrixSpace(Space):
 
     def exact_combine(self, a: Vector) -> Vector:
         """Return Σ aᵢxᵢ in rationals, at the cost of a few float passes."""
-        total = zeros_like(rationals([0]), self.width)
-        for partial in self.map_blocks(_exact_partials, a):
-            for vector in partial:
-                total = total + rationals(vector)
-        return total
+        partials = np.array([v for block in self.map_blocks(_exact_partials, a) for v in block])
+        return np.array([exact_sum(column) for column in partials.reshape(-1, self.width).T])
 
     def moments(self, weights: Vector) -> Vector:
         return np.asarray(sum(self.map_blocks(_moments, weights)))
@@ -173,7 +185,8 @@ class MatrixSpace(Space):
 
     def condense(self, rows: Rows, mixes: list[Vector]) -> "MatrixSpace":
         kept = self.fetch(rows)
-        means = np.reshape([self.combine(a) / a.sum() for a in mixes], (len(mixes), self.width))
+        sums = sum(self.map_blocks(_combine_each, *mixes)) if mixes else np.empty((0, self.width))
+        means = sums / np.reshape([a.sum() for a in mixes], (-1, 1))
         if self.is_sparse and len(rows) * self.width > min(COPY_ENTRIES, 16 * kept.nnz):
             return MatrixSpace(sparse.vstack([kept, sparse.csr_array(means)], format="csr"))
         return MatrixSpace(np.concatenate([dense(kept), means]))
@@ -216,6 +229,10 @@ def _fingerprints(block: Matrix, direction: Vector) -> Vector:
 
 def _combine(block: Matrix, _: None, a: Vector) -> Vector:
     return np.asarray(block.T @ a)
+
+
+def _combine_each(block: Matrix, _: None, *vectors: Vector) -> Vector:
+    return np.array([_combine(block, None, a) for a in vectors])
 
 
 def _moments(block: Matrix, _: None, weights: Vector) -> Vector:

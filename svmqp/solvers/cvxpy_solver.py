@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from svmqp.builders.dual import build_dual
 from svmqp.builders.primal import build_primal
 from svmqp.core.instance import FORMS, Form, Instance
@@ -10,7 +12,10 @@ from svmqp.solvers.backend import run_cvxpy
 from svmqp.solvers.protocol import Claim, Settings
 
 # Enough for the answer to show its active set. Tighter tolerances fail more often than they help.
-DEFAULT_TOLERANCE = {"osqp": 1e-7, "scs": 1e-7}
+DEFAULT_TOLERANCE = {"osqp": 1e-7, "scs": 1e-7, "clarabel": 1e-8, "ecos": 1e-8, "piqp": 1e-8}
+# These stop on the gap relative to the whole objective, which a few heavy rows can swamp.
+INTERIOR_POINT = ("clarabel", "ecos", "piqp")
+LIGHTEST = 1e-5
 # HiGHS and SCS can run for ever on a small problem, so every run has a limit that grows with it.
 BASE_SECONDS = 3.0
 SECONDS_PER_ENTRY = 3e-4
@@ -34,14 +39,12 @@ class CvxpySolver:
             'Leave screening on and raw off, or use solver="auto".',
         )
         model = build_primal(svm) if form == "primal" else build_dual(svm)
-        tol, time_limit = settings.tol, settings.time_limit
+        limit = settings.time_limit
         run = run_cvxpy(
             model.problem,
             self.name,
-            tol=DEFAULT_TOLERANCE.get(self.name) if tol is None and not settings.raw else tol,
-            time_limit=BASE_SECONDS + SECONDS_PER_ENTRY * entries
-            if time_limit is None
-            else time_limit,
+            tol=settings.tol if settings.raw else self._tolerance(svm, settings.tol),
+            time_limit=BASE_SECONDS + SECONDS_PER_ENTRY * entries if limit is None else limit,
             options=settings.options,
             careful=not settings.raw,
         )
@@ -51,3 +54,9 @@ class CvxpySolver:
         if not svm.space.linear and form == "dual":
             w, b = None, b if svm.space.factor().anchor is None else None
         return Claim(run.status, w, b, alpha, run.iterations)
+
+    def _tolerance(self, svm: Instance, asked: float | None) -> float | None:
+        tol = asked or DEFAULT_TOLERANCE.get(self.name)
+        if tol is None or self.name not in INTERIOR_POINT or svm.penalty == "hard":
+            return tol
+        return tol * float(np.clip(svm.costs.min() / svm.costs.mean(), LIGHTEST, 1))

@@ -1,5 +1,6 @@
 """One solver, on one form of one instance: condition, solve, read the claim, polish."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,6 +37,11 @@ class Attempt:
         """The better of the two answers."""
         return self.polished or self.raw
 
+    def mapped(self, change: Callable[[Answer], Answer]) -> "Attempt":
+        """Return the same attempt, with both answers changed."""
+        raw, polished = (each and change(each) for each in (self.raw, self.polished))
+        return replace(self, raw=raw, polished=polished)
+
     def after(self, *steps: str) -> "Attempt":
         """Return the same attempt, with earlier steps put first."""
         return replace(self, steps=(*steps, *self.steps))
@@ -57,7 +63,7 @@ def run_plain(svm: Instance, solver: Solver, form: Form, settings: Settings) -> 
 
 
 def run_polished(svm: Instance, solver: Solver, form: Form, settings: Settings) -> Attempt:
-    """Run and polish. If that fails, ask the same solver once more, in other units and tighter."""
+    """Run and polish. If that fails, ask the same solver once more, in other units or tighter."""
     if isinstance(svm.space, KernelSpace) and svm.n <= STORED_ROWS:
         svm = svm.with_space(svm.space.condense(np.arange(svm.n), []))
     first = _run_once(svm, solver, form, settings, again=False)

@@ -23,6 +23,10 @@ CUT = 4.0
 # Rows within this many h of the margin take part in a round.
 BAND = 3.0
 NARROWEST = 1e-4
+# With more rows than this, later rounds keep to the first round's band, and make no full passes.
+MANY_ROWS = 50_000
+# Wider than this, most rows enter Newton's matrix, which only a sample can afford.
+WIDEST_FOR_ALL_ROWS = 0.4
 # Under a kernel: SMO's KKT violation, and the band that is kept, both in units of scores.
 KERNEL_TOLERANCE = 4e-3
 KERNEL_BAND = 1.5e-2
@@ -44,7 +48,7 @@ def estimate(svm: Instance, settings: Settings) -> Estimate:
         return _by_smo(svm, settings)
     if svm.penalty == "hinge" and svm.space.width <= NARROW:
         point, h = _by_rounded_hinge(svm, settings, final=True)
-        return Estimate(Answer(point.w, point.b, _ramp(svm, h)(point.z)), point.z, 1.5 * h)
+        return Estimate(Answer(point.w, point.b, _ramp(svm, h)(point.z)), point.z, 2 * h)
     if svm.penalty == "hard" and svm.n > 4 * (FEWEST_SAMPLE_ROWS + 4 * svm.space.width):
         return _by_growing_sample(svm, settings)
     return _by_newton(svm, settings)
@@ -86,8 +90,10 @@ def _by_growing_sample(svm: Instance, settings: Settings) -> Estimate:
 
 def _spread_rows(svm: Instance, count: int) -> Vector:
     """Pick about `count` rows without a pattern, with both classes among them."""
-    rows = np.random.default_rng(0).integers(svm.n, size=count)
-    return np.unique(np.append(rows, [svm.y.argmax(), svm.y.argmin()]))
+    chosen = np.zeros(svm.n, dtype=bool)
+    chosen[np.random.default_rng(0).integers(svm.n, size=count)] = True
+    chosen[[svm.y.argmax(), svm.y.argmin()]] = True
+    return np.flatnonzero(chosen)
 
 
 def _sample(svm: Instance) -> Instance | None:
@@ -112,36 +118,48 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
         point, h = Point(np.zeros(d), 0.0, np.ones(svm.n)), 1.5
     else:
         rough, h = _by_rounded_hinge(sample, settings, final=False)
-        point = replace(rough, z=svm.shortfalls(rough.w, rough.b))
-    previous = svm.n + 1
+        point = _moved_to(svm, rough)
+    work, previous = svm, svm.n + 1
     while True:
-        point = _round(svm, point, h, settings)
+        point, band = _round(work, point, h, settings)
         if settings.progress and final:
-            settings.progress(estimated_gap(svm, _ramp(svm, h)(point.z), point.z))
+            settings.progress(estimated_gap(work, _ramp(work, h)(point.z), point.z))
         within = int(np.count_nonzero(abs(point.z) < h))
         noise = np.sqrt((d + 1) * np.count_nonzero(point.z > -h))
-        enough = 8 * d + 100 if final else 4 * noise
+        surplus = within / (8 * d + 100 if final else 4 * noise + 1)
+        narrow = surplus <= 1 and (final or h <= WIDEST_FOR_ALL_ROWS)
         tied = within > 0.6 * previous and h < 0.05
-        if within <= enough or tied or h <= NARROWEST or settings.expired:
-            return point, h
-        h, previous = h / (CUT if final else min(CUT, max(1.5, within / enough))), within
+        if narrow or tied or h <= NARROWEST or settings.expired:
+            return point if work is svm else _moved_to(svm, point), h
+        if final and work is svm and band is not None and svm.n > MANY_ROWS:
+            work, point = band, _moved_to(band, point)
+        gently = not final and h <= WIDEST_FOR_ALL_ROWS
+        h, previous = h / (min(max(surplus, 2), CUT) if gently else CUT), within
 
 
-def _round(svm: Instance, point: Point, h: float, settings: Settings) -> Point:
-    """Minimise at one h, on the rows of a band, which is widened if the plane leaves it."""
+def _moved_to(svm: Instance, point: Point) -> Point:
+    return replace(point, z=svm.shortfalls(point.w, point.b))
+
+
+def _round(
+    svm: Instance, point: Point, h: float, settings: Settings
+) -> tuple[Point, Instance | None]:
+    """Minimise at one h, on the rows of a band, which is widened if the plane leaves it.
+
+    Also returns the band's own problem, unless all rows were used.
+    """
     band, tol = BAND * h, h / 2
     near = abs(point.z) < band
     while svm.n > 4 * FEWEST_SAMPLE_ROWS and 0 < 3 * np.count_nonzero(near) < svm.n:
         reduction = reduce(svm, near, (point.z > 0) & ~near, merge=False)
         small = reduction.small
-        start = replace(point, z=small.shortfalls(point.w, point.b))
-        moved = descend(small, start, _ramp(small, h), settings, tol=tol)
-        moved = replace(moved, z=svm.shortfalls(moved.w, moved.b))
+        moved = descend(small, _moved_to(small, point), _ramp(small, h), settings, tol=tol)
+        moved = _moved_to(svm, moved)
         strays = np.flatnonzero(reduction.misplaced(moved.z))
         if abs(moved.z[strays]).sum() <= h * np.count_nonzero(abs(moved.z) < h) / 50:
-            return moved
+            return moved, small
         band *= 2
         near |= abs(point.z) < band
         if len(strays) < len(reduction.near):
             near[strays], point = True, moved
-    return descend(svm, point, _ramp(svm, h), settings, tol=tol)
+    return descend(svm, point, _ramp(svm, h), settings, tol=tol), None

@@ -75,10 +75,7 @@ class Job:
         else:
             attempt = run_polished(self.svm, solver, form, settings)
         origin = self.svm.space.origin
-        raw, polished = (
-            each and each.moved_back(origin) for each in (attempt.raw, attempt.polished)
-        )
-        attempt = replace(attempt, raw=raw, polished=polished)
+        attempt = attempt.mapped(lambda answer: answer.moved_back(origin))
         solution = self.certified(self._made_exact(attempt) if self.exact else attempt)
         if screened and not solution.ok and settings.expired:
             guess = replace(attempt, polished=self.screen.guess.answer.moved_back(origin))

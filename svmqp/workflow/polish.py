@@ -9,7 +9,7 @@ from svmqp.core.instance import Answer, Form, Instance
 from svmqp.solvers.active_set import finish
 
 # Polish may correct the side of this many rows, plus a tenth of the rows, up to the cap.
-BASE_CORRECTIONS = 30
+BASE_CORRECTIONS = 50
 MOST_CORRECTIONS = 300
 # It may change the solver's own unknowns by at most this share.
 FURTHEST = 0.25
@@ -64,6 +64,8 @@ def snapped(svm: Instance, alpha: Vector, z: Vector) -> Vector:
     alpha = np.maximum(alpha, 0.0)
     if not alpha.any():
         return alpha
+    # A screened problem has only rows near the margin, so z is measured against its typical size.
+    z = z / np.clip(np.partition(abs(z), 3 * svm.n // 4)[3 * svm.n // 4], ON_MARGIN, 1)
     certain = CERTAINLY_BOUND * (z <= 0 if svm.penalty == "squared_hinge" else 1)
     alpha[alpha <= _scale(svm, alpha) * np.minimum(np.maximum(-z, certain), POSSIBLY_BOUND)] = 0
     if svm.penalty == "hinge":

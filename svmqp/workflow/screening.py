@@ -61,29 +61,25 @@ def run_screened(
     for rounds in range(1, MOST_ROUNDS + 1):
         own = replace(settings, start=reduction.shrink(start) if warm else None)
         attempt = run_polished(reduction.small, solver, form, own)
-        raw, polished = (
-            each and reduction.expand(each) for each in (attempt.raw, attempt.polished)
-        )
-        answer = polished or raw
-        if answer is None or settings.expired or (polished is None and rounds > 3):
+        attempt = attempt.mapped(reduction.expand)
+        answer = attempt.answer
+        if answer is None or settings.expired or (attempt.polished is None and rounds > 3):
             break
         reading = read(svm, answer)
         wrong = reduction.misplaced(reading.z) & (abs(reading.z) > VISIBLE * reading.error)
         if not wrong.any():
             break
         near = _widened(reduction, wrong, reading.z, screen.guess.z)
-        reduction, start = (
-            reduce(svm, near, reduction.deep & ~near, guess=screen.guess.answer),
-            answer,
-        )
-    if polished is not None and reduction.has_stand_ins:
+        reduction = reduce(svm, near, reduction.deep & ~near, guess=start)
+    if attempt.polished and reduction.has_stand_ins:
         # α = 2Cz magnifies the rounding in w, and one step on the real rows takes that out.
-        polished = polish(svm, polished, form, settings.deadline).answer or polished
+        again = polish(svm, attempt.polished, form, settings.deadline).answer
+        attempt = replace(attempt, polished=again or attempt.polished)
     step = (
         f"screened {svm.n:,} rows down to {reduction.small.n:,} "
         f"in {rounds} round{'s' * (rounds > 1)}, checking every row"
     )
-    return replace(attempt, raw=raw, polished=polished).after(step)
+    return attempt.after(step)
 
 
 def _widened(reduction: Reduction, wrong: Vector, z: Vector, guessed: Vector) -> Vector:
