@@ -116,9 +116,9 @@ def rows(_: list[Data]) -> None:
         own = measure(ours(svmqp.verify, data.raw, data.y))
         passes = own.seconds / best_seconds(partial(np.matmul, data.raw, np.ones(50)))
         sizes = f"{own.megabytes:.0f} | {data.raw.nbytes / 1e6:.0f}"
-        print(
-            f"| {n:,} | {own.seconds:.3g} | {passes:.0f} | {sizes} |{'' if own.result else ' FAILED'}"
-        )
+        if not own.result.ok:
+            raise SystemExit(own.result.reason)
+        print(f"| {n:,} | {own.seconds:.3g} | {passes:.0f} | {sizes} |", flush=True)
 
 
 def others(sets: list[Data]) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 
 from svmqp.auditing.outcome import Audit
 from svmqp.auditing.statement import Statement, state
+from svmqp.check.accuracy import GAP, SCORES, reference_of
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import DUAL_FEASIBILITY, Condition
-from svmqp.check.verdict import GAP, SCORES, certify, reference_of
+from svmqp.check.verdict import certify
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.core.instance import Answer
 from svmqp.errors import InputError

@@ -6,6 +6,8 @@ from typing import Any
 from svmqp.check.condition import Condition, condition_table
 from svmqp.display import Block, Displayable, Heading, number
 
+CONVEXITY = "convexity"
+
 
 @dataclass(frozen=True, repr=False)
 class Certificate(Displayable):
@@ -34,7 +36,7 @@ class Certificate(Displayable):
     b_interval
         The values of b that are best for this w.
     arithmetic
-        "float64", "higher precision" or "exact".
+        "float64", "higher precision", or in exact mode "exact" or "ball arithmetic".
     """
 
     conditions: tuple[Condition, ...]
@@ -59,7 +61,7 @@ class Certificate(Displayable):
         failed = [each for each in self.conditions if not each.ok]
         failed.sort(key=lambda each: -each.residual)
         failed += [each for each in self.proofs if not each.ok]
-        return sorted(failed, key=lambda each: each.name != "convexity")
+        return sorted(failed, key=lambda each: each.name != CONVEXITY)
 
     @property
     def ok(self) -> bool:

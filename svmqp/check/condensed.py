@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmqp.check.accuracy import Reference, reference_of
 from svmqp.check.bounds import Enclosure, read
-from svmqp.check.verdict import Reference, reference_of
 from svmqp.core.arithmetic import (
     UNIT,
     Rows,

@@ -28,7 +28,7 @@ def _hinge(svm: Instance, points: Vector) -> tuple[Scalar, Scalar]:
     """The slope in b is the cost of the points below b, less the cost of the positive rows."""
     positive = svm.y > 0
     if svm.costs.min() == svm.costs.max():
-        k = np.count_nonzero(positive)
+        k = int(np.count_nonzero(positive))
         ordered = np.partition(points, k)
         return ordered[:k].max(), ordered[k]
     order = np.argsort(points)

@@ -127,9 +127,9 @@ class MatrixSpace(Space):
 
     def remembering(self) -> "MatrixSpace":
         if self.n <= BLOCK_ROWS:
-            return self
-        _ = self.radius  # Computed now, so that the twin shares it.
-        twin = copy.copy(self)
+            return self.centred()
+        _ = self.centred().radius  # Computed now, so that the twin shares it.
+        twin = copy.copy(self.centred())
         twin._passes = []
         return twin
 
@@ -162,7 +162,7 @@ class MatrixSpace(Space):
         return self.is_sparse or count * self.width <= max(COPY_ENTRIES // 2, self.X.size // 8)
 
     def centred(self) -> "MatrixSpace":
-        return self._centred
+        return self if self._passes is not None else self._centred
 
     @cached_property
     def _centred(self) -> "MatrixSpace":

@@ -99,8 +99,8 @@ class Space(ABC):
         return self
 
     def remembering(self) -> "Space":
-        """Return the same space, free to reuse its own earlier passes during one call."""
-        return self
+        """Return the centred space, free to reuse its own earlier passes during one call."""
+        return self.centred()
 
     def factor(self) -> Factor:
         """Return explicit features."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 from svmqp.core.instance import Answer, Form, Instance
@@ -56,6 +56,11 @@ class Settings:
     def time_limit(self) -> float | None:
         """The seconds that are left, or None."""
         return None if self.deadline is None else max(self.deadline - time.monotonic(), 0.0)
+
+    def halved(self) -> "Settings":
+        """Return these settings with half of the time that is left."""
+        left = self.time_limit
+        return self if left is None else replace(self, deadline=time.monotonic() + left / 2)
 
     @property
     def expired(self) -> bool:

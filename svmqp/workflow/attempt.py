@@ -66,8 +66,8 @@ def run_polished(svm: Instance, solver: Solver, form: Form, settings: Settings) 
     """Run and polish. If that fails, ask the same solver once more, in other units or tighter."""
     if isinstance(svm.space, KernelSpace) and svm.n <= STORED_ROWS:
         svm = svm.with_space(svm.space.condense(np.arange(svm.n), []))
-    first = _run_once(svm, solver, form, settings, again=False)
     native = solver.name in NATIVE
+    first = _run_once(svm, solver, form, settings if native else settings.halved(), again=False)
     if first.polished or settings.expired or (native and first.raw is None):
         return first
     tighter = replace(settings, tol=TIGHTER, start=first.raw) if native else settings

@@ -74,7 +74,7 @@ def _automatically(job: Job, form: Form | None, independent: bool) -> Solution:
             continue
         proof = solution.certificate
         if solution.ok and proof.arithmetic == "higher precision" and not is_sharp(proof):
-            step = f"moved on, because {name}'s w is {proof.w_error:.2g} from the optimum"
+            step = f"moved on, because {name}'s answer passed, but only narrowly"
             return last_resort(job, solution, [*steps, step])
         if solution.ok or job.settings.expired or not job.problem.convexity.tested:
             return best_of([*tried, replace(solution, steps=(*steps, *solution.steps))])

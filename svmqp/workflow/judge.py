@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from svmqp.check.accuracy import SCORES, W_ERROR, W_IS_ZERO
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import DUAL_FEASIBILITY
-from svmqp.check.verdict import SCORES, W_ERROR, W_IS_ZERO, certify
+from svmqp.check.verdict import certify
 from svmqp.core.arithmetic import is_rational
 from svmqp.core.instance import Answer, Instance
 from svmqp.core.problem import SVMProblem
@@ -24,7 +25,7 @@ SMALL_ENTRIES = 3000
 # When only the bound on the scores is in doubt, higher precision is used up to these sizes.
 CHEAP_KERNEL_ROWS = 200
 CHEAP_ENTRIES = 100_000
-# The relative error in w that svmqp aims for, where it is cheap to do so.
+# The relative error in w and the scores that svmqp aims for, where it is cheap to do so.
 SHARP = 1e-5
 
 
@@ -47,7 +48,7 @@ class Judge:
             precision.require_exact_size(problem)
         self.problem, self.exact, self.deadline = problem, exact, deadline
         self.tol = DEFAULT_TOLERANCE if tol is None else float(tol)
-        self.svm = problem.instance.with_space(problem.instance.space.centred().remembering())
+        self.svm = problem.instance.with_space(problem.instance.space.remembering())
         self._refined: dict[bool, Refined | None] = {}
 
     @cached_property
@@ -142,10 +143,12 @@ class Judge:
 
 
 def is_sharp(certificate: Certificate) -> bool:
-    """Tell whether w is proved far closer to the optimum than a verdict needs."""
-    proof = certificate.condition(W_ERROR)
-    unexamined_zero = proof.note == W_IS_ZERO and certificate.arithmetic == "float64"
-    return proof.residual <= SHARP and not unexamined_zero
+    """Tell whether an answer is proved far closer to the optimum than a verdict needs."""
+    w, scores = certificate.condition(W_ERROR), certificate.condition(SCORES)
+    if certificate.arithmetic != "float64":
+        return max(w.residual, scores.residual) <= SHARP
+    # A float64 bound is a square root of rounding errors, and far above the true error.
+    return w.residual <= SHARP and scores.residual <= 10 * SHARP and w.note != W_IS_ZERO
 
 
 def _without_score_bound(certificate: Certificate) -> Certificate:

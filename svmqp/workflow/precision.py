@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmqp.check.accuracy import Reference, reference_of
 from svmqp.check.bounds import read
 from svmqp.check.condensed import Condensed, condense, lift
-from svmqp.check.verdict import Reference, reference_of
 from svmqp.core.arithmetic import Vector, floats, rationals, root_above, to_float, zeros_like
 from svmqp.core.instance import Answer, Instance
 from svmqp.core.problem import SVMProblem

@@ -161,8 +161,7 @@ def verify(
     )
     deadline = job.settings.deadline
     with progress_bar(job.judge.tol) as progress:
-        halfway = None if deadline is None or time_limit is None else deadline - time_limit / 2
-        job.settings = replace(job.settings, progress=progress, deadline=halfway)
+        job.settings = replace(job.settings.halved(), progress=progress)
         primal = run(job, pair[0], "primal", independent=True)
         job.settings = replace(job.settings, deadline=deadline)
         dual = run(job, pair[1], "dual", independent=True)
