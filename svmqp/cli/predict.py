@@ -10,12 +10,11 @@ import numpy as np
 from svmqp.cli.output import VERIFIED, add_json_option, print_json
 from svmqp.core.arithmetic import Vector
 from svmqp.display import printable
-from svmqp.io.dialect import Dialect
 from svmqp.io.options import add_dialect_options, dialect_from
+from svmqp.io.reading import NewRows, rows_with
 from svmqp.io.wording import counted
 from svmqp.io.writing import require_writable, write_atomically
 from svmqp.saved.answer import load_answer
-from svmqp.saved.rows import LabelledRows, read_rows
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
 FORMULA = re.compile(r"(?![-+][0-9.]+(?:e[-+]?[0-9]+)?\Z)\s*[-+=@－＋＝＠]")
@@ -39,8 +38,10 @@ def run(args: argparse.Namespace) -> int:
     output, inputs = None if args.output == "-" else args.output, [args.model, args.file]
     if output is not None:
         require_writable(output, inputs=inputs)
-    saved, dialect = load_answer(args.model), Dialect(**dialect_from(args))
-    rows = read_rows(args.file, saved.coding(), dialect, drop_missing=args.drop_missing)
+    saved = load_answer(args.model)
+    rows = rows_with(
+        args.file, saved.coding(), drop_missing=args.drop_missing, **dialect_from(args)
+    )
     scores = saved.decision_function(rows.X)
     labels, tally = saved.labels(scores), _tally(rows, scores)
     if output is not None:
@@ -81,14 +82,14 @@ def _with_gaps(values: Vector, kept: Vector) -> Vector:
     return result
 
 
-def _tally(rows: LabelledRows, scores: Vector) -> dict[str, Any]:
+def _tally(rows: NewRows, scores: Vector) -> dict[str, Any]:
     signs = np.zeros(len(scores)) if rows.signs is None else rows.signs
     labelled, correct = int((signs != 0).sum()), int((signs == 2 * (scores > 0) - 1).sum())
     accuracy = correct / labelled if labelled else None
     return {"labelled": labelled, "correct": correct, "accuracy": accuracy}
 
 
-def _summary(rows: LabelledRows, tally: dict[str, Any]) -> str:
+def _summary(rows: NewRows, tally: dict[str, Any]) -> str:
     n, labelled = rows.X.shape[0], tally["labelled"]
     sentences = [f"Predicted {counted(n, 'row')}."]
     if n < len(rows.kept):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmqp.errors import InputError
 from svmqp.io import limits
@@ -15,8 +16,9 @@ from svmqp.io.dataset import Dataset
 from svmqp.io.dialect import Dialect
 from svmqp.io.labels import find_class, find_classes, labels_for, read_labels
 from svmqp.io.levels import in_order
+from svmqp.io.matching import FEATURES, label_position, match_columns
 from svmqp.io.matrix import dense_features, find_scaling, known_codes, sparse_features, standardize
-from svmqp.io.roles import Choices, assign_roles, match_columns
+from svmqp.io.roles import Choices, assign_roles
 from svmqp.io.rows import (
     complete_rows,
     read_weights,
@@ -79,7 +81,7 @@ def encode_new(table: Table, choices: Choices, dialect: Dialect) -> Dataset:
 
 def encode_again(table: Table, coding: Coding) -> Dataset:
     """Apply a coding to a table that has labels."""
-    columns = match_columns(table, coding, ["number", "text", "label", "weight"])
+    columns = match_columns(table, coding, [*FEATURES, "label", "weight"])
     label, labels = _labels(table, columns)
     values = {j: _values(table, j, c, settled=True) for j, c in columns.items() if _is_read(c)}
     kept = list(coding.classes) if coding.other_classes_dropped else None
@@ -91,12 +93,21 @@ def encode_again(table: Table, coding: Coding) -> Dataset:
 
 def encode_features(table: Table, coding: Coding, *, drop_missing: bool) -> tuple[Any, Mask]:
     """Apply a coding to the features alone. Return X, and which rows it holds."""
-    columns = match_columns(table, coding, ["number", "text"])
+    columns = match_columns(table, coding, FEATURES)
     values = {j: _values(table, j, column, settled=True) for j, column in columns.items()}
     rows = complete_rows(table, values, np.ones(table.n, bool), drop_missing=drop_missing)
     X = _features(table, columns, values, rows, coding)
     standardize(X, coding, table.source)
     return X, rows
+
+
+def encode_signs(table: Table, coding: Coding) -> NDArray[Any] | None:
+    """Return each row's label as ±1, or as 0 if it is missing or unknown. None if there is none."""
+    if not coding.is_binary or (j := label_position(table, coding)) is None:
+        return None
+    verbatim = any(column.verbatim for column in coding.columns if column.role == "label")
+    codes = read_categories(table, j, verbatim=verbatim).among(coding.classes)
+    return np.where(codes == coding.classes.index(coding.sign_names[1]), 1, -1) * (codes >= 0)
 
 
 def _is_read(column: Column) -> bool:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, NamedTuple, Unpack
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,24 @@ from svmqp.errors import InputError
 from svmqp.io.coding import Coding
 from svmqp.io.dataset import Dataset
 from svmqp.io.dialect import Dialect, DialectOptions
-from svmqp.io.encode import encode_again, encode_features, encode_new
+from svmqp.io.encode import encode_again, encode_features, encode_new, encode_signs
 from svmqp.io.formats.detect import read_table
 from svmqp.io.roles import Choices, Key
+from svmqp.io.table import Table
 
 
-class NewRows(NamedTuple):
-    """Coded features, and for each row of the file whether X holds it."""
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Coded features, and for each row of the file whether X holds it.
+
+    `signs` has an entry for each row of X: ±1, or 0 if its label is missing or not a known class.
+    It is None if the file has no labels that can be read, and `note` may then say why.
+    """
 
     X: Any
     kept: NDArray[np.bool_]
+    signs: NDArray[Any] | None
+    note: str = ""
 
 
 def load(
@@ -120,23 +128,24 @@ def load_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]) ->
 def rows_with(
     source: Any, coding: Coding, *, drop_missing: bool = False, **dialect: Unpack[DialectOptions]
 ) -> NewRows:
-    """Code new rows as `features_with` does, and say which were kept under `drop_missing`.
+    """Code new rows as `features_with` does, with their labels, which never cause an error.
 
     Examples
     --------
     >>> import pandas as pd
     >>> coding = load(pd.DataFrame({"age": [30, 50], "ill": ["no", "yes"]})).coding
-    >>> rows_with(pd.DataFrame({"age": [None, 45]}), coding, drop_missing=True)
-    NewRows(X=array([[45.]]), kept=array([False,  True]))
+    >>> new = pd.DataFrame({"age": [None, 45], "ill": ["no", "yes"]})
+    >>> rows_with(new, coding, drop_missing=True)
+    NewRows(X=array([[45.]]), kept=array([False,  True]), signs=array([1]), note='')
     """
     with _python_spelling():
-        stated = Dialect(**dialect)
-        if stated.header is None:
-            stated = replace(stated, header=coding.named)
-        table = read_table(source, stated)
-        if not stated.header:
-            table = replace(table, header=None)
-        return NewRows(*encode_features(table, coding, drop_missing=drop_missing))
+        table = _new_table(source, coding, Dialect(**dialect))
+        X, kept = encode_features(table, coding, drop_missing=drop_missing)
+    try:
+        signs = encode_signs(table, coding)
+    except InputError as error:
+        return NewRows(X, kept, None, f"The accuracy is not known. {error}")
+    return NewRows(X, kept, None if signs is None else signs[kept])
 
 
 def features_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]) -> Any:
@@ -152,7 +161,16 @@ def features_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]
     >>> features_with(pd.DataFrame({"B": [7], "A": [3]}), coding).tolist()
     [[3.0, 7.0]]
     """
-    return rows_with(source, coding, **dialect).X
+    with _python_spelling():
+        table = _new_table(source, coding, Dialect(**dialect))
+        return encode_features(table, coding, drop_missing=False)[0]
+
+
+def _new_table(source: Any, coding: Coding, dialect: Dialect) -> Table:
+    """Read a file that, unless the user says otherwise, has a header if the training file had."""
+    header = coding.named if dialect.header is None else dialect.header
+    table = read_table(source, replace(dialect, header=header))
+    return table if header else replace(table, header=None)
 
 
 def _several(values: Any) -> tuple[Any, ...]:

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from svmqp.errors import InputError
 from svmqp.io.arrays import matches
-from svmqp.io.coding import Coding, Column, Role
+from svmqp.io.coding import Column, Role
 from svmqp.io.table import Table
-from svmqp.io.wording import Names, counted, fold, listed, quoted
+from svmqp.io.wording import Names, fold, quoted
 
 LABEL_NAMES = {"label", "labels", "class", "target", "y"}
 # A column by its name, by its number from 1, or by its number from the end if negative.
@@ -62,41 +62,6 @@ def assign_roles(table: Table, choices: Choices) -> dict[int, Column]:
     return columns
 
 
-def match_columns(table: Table, coding: Coding, roles: Sequence[Role]) -> dict[int, Column]:
-    """Find the training file's columns that have `roles`: by name, or else by position."""
-    if (table.sparse is None) != (coding.indices is None):
-        kinds = ["a table", "LIBSVM text"][:: 1 if table.sparse is None else -1]
-        raise InputError(
-            f"The model was trained on {kinds[1]}, but {table.source} is {kinds[0]}. "
-            "Save the new rows in the form of the training file."
-        )
-    needed = [column for column in coding.columns if column.role in roles]
-    if table.header is None or not coding.named:
-        return {j: column for j, column in _by_position(table, coding, needed) if column in needed}
-    names, found = Names(table.names), {}
-    for column in needed:
-        if (j := names.find(column.name)) is None or j in found:
-            raise InputError(
-                f"The model needs a column {quoted(column.name)}, but {table.source} has "
-                f"{_all_names(table)}. Add it, or pass --no-header to match columns by position."
-            )
-        found[j] = column
-    return found
-
-
-def _by_position(table: Table, coding: Coding, needed: list[Column]) -> list[tuple[int, Column]]:
-    """Match all the columns, all but the label, or only those needed, as their number shows."""
-    kept = table.used
-    unlabelled = [column for column in coding.columns if column.role != "label"]
-    for columns in (coding.columns, unlabelled, needed):
-        if len(columns) == len(kept) and set(needed) <= set(columns):
-            return list(zip(kept, columns, strict=True))
-    raise InputError(
-        f"There are {counted(len(kept), 'column')} in {table.source}, but the training file had "
-        f"{len(coding.columns):,}, of which {len(needed):,} are needed. Give the same columns."
-    )
-
-
 def _check_format(table: Table, choices: Choices) -> None:
     if table.sparse is None and choices.n_features is not None:
         raise InputError(f"--n-features is for LIBSVM text, but {table.source} is a table.")
@@ -134,16 +99,12 @@ def _find(table: Table, keys: Sequence[Key], option: str) -> list[int]:
         elif "," in key and option in ("--drop", "--categorical"):
             found += _find(table, key.split(","), option)
         else:
-            has = _all_names(table) if table.header else "no header"
+            has = table.listed_names() if table.header else "no header"
             raise InputError(
                 f"{option} names {quoted(key)}, which is no column of {table.source}. "
                 f"It has {has}. Give a name, or a number from 1 to {d:,}."
             )
     return found
-
-
-def _all_names(table: Table) -> str:
-    return listed([quoted(name) for name in table.names], most=12)
 
 
 def _is_row_names(table: Table) -> bool:

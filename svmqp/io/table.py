@@ -9,7 +9,7 @@ from typing import Any
 from svmqp.errors import InputError
 from svmqp.io.arrays import Cells, is_blank
 from svmqp.io.numerals import Notation
-from svmqp.io.wording import quoted, tidy
+from svmqp.io.wording import listed, quoted, tidy
 
 
 def row_number(row: int) -> str:
@@ -89,6 +89,10 @@ class Table:
             for j, cells in enumerate(self.columns)
             if written[j] or not is_blank(cells[:1]).all() or not is_blank(cells).all()
         ]
+
+    def listed_names(self) -> str:
+        """List the columns' names in a message."""
+        return listed([quoted(name) for name in self.names], most=12)
 
     def title(self, j: int) -> str:
         """Name column `j` in a message."""

@@ -11,16 +11,17 @@ from svmqp.core.hyperplane import in_named_order
 from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, number
 from svmqp.errors import InputError
-from svmqp.io.coding import Coding
+from svmqp.io import limits
+from svmqp.io.coding import Coding, Column
 from svmqp.io.dialect import DialectOptions
-from svmqp.io.levels import values_of
+from svmqp.io.levels import in_order, level_name, values_of
+from svmqp.io.numerals import Notation
 from svmqp.io.reading import features_with, load_with
 from svmqp.io.wording import quoted
 from svmqp.io.writing import FilePath
 from svmqp.saved.parsing import read_record
 from svmqp.saved.rechecking import Recheck, recheck, same_checksum
 from svmqp.saved.record import Record
-from svmqp.saved.rows import plain_coding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +53,7 @@ class SavedAnswer(Displayable):
 
         Without a file, it is the coding of a table of the features followed by a label.
         """
-        return self.record.training.coding or plain_coding(self.record)
+        return self.record.training.coding or _plain_coding(self.record)
 
     def decision_function(self, X: Any, **dialect: Unpack[DialectOptions]) -> Vector:
         """Return the score of each row of a file, a DataFrame or a matrix.
@@ -149,3 +150,13 @@ def load_answer(path: FilePath) -> SavedAnswer:
     (['no', 'yes'], True)
     """
     return SavedAnswer(read_record(path))
+
+
+def _plain_coding(record: Record) -> Coding:
+    """Return the coding of a table that holds a model's features as they are, and then a label."""
+    names, d = record.training.feature_names, record.hyperplane.d
+    limits.check_limit(d, limits.MAX_COLUMNS, "columns", "Pass X as a sparse matrix, in Python.")
+    negative, positive = (level_name(label, Notation()) for label in record.training.classes)
+    features = [Column(name, "number") for name in names or (f"x{j + 1}" for j in range(d))]
+    label = Column("label" + "_" * ("label" in (names or ())), "label", verbatim=True)
+    return Coding((*features, label), in_order([negative, positive]), positive, named=bool(names))

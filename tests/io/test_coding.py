@@ -62,8 +62,8 @@ def test_unfit_new_rows_get_their_cause(save, coding, text, message):
 
 
 def test_dropped_new_rows_are_reported(save, coding):
-    X, kept = rows_with(save("mass,site\n,south\n7,south\n"), coding, drop_missing=True)
-    assert (X.tolist(), kept.tolist()) == ([[2, 0, 1]], [False, True])
+    rows = rows_with(save("mass,site\n,south\n7,south\n"), coding, drop_missing=True)
+    assert (rows.X.tolist(), rows.kept.tolist()) == ([[2, 0, 1]], [False, True])
 
 
 def test_rows_without_a_header_are_matched_by_position(save):
@@ -72,6 +72,53 @@ def test_rows_without_a_header_are_matched_by_position(save):
         assert features_with(source, coding).tolist() == [[7, 0, 1]]
     with pytest.raises(InputError, match="training file had 3"):
         features_with(save("7,v,a,1\n"), coding)
+
+
+WORDS = "1,5,50,a\n2,6,60,b\n"
+NUMBERS = "1,5,50,3\n2,6,60,4\n"
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "signs"),
+    [
+        (WORDS, "7,70.5,b\n", [1]),  # A word is no feature.
+        (WORDS, "9,7,70.5\n", None),  # A number is none of these classes.
+        (NUMBERS, "9,7,70.5\n", None),  # Nor is a fraction one of those.
+        (NUMBERS, "row9,7,70.5\n", None),
+        (NUMBERS, "9,7,70.5,3\n", [-1]),
+        (NUMBERS, "7,70.5\n", None),
+    ],
+)
+def test_the_cells_tell_a_dropped_column_from_a_label(save, training, new, signs):
+    rows = rows_with(save(new), load(save(training), drop=1).coding)
+    assert rows.X.tolist() == [[7, 70.5]]
+    assert (rows.signs if rows.signs is None else rows.signs.tolist()) == signs
+
+
+@pytest.mark.parametrize(
+    ("training", "new"),
+    [
+        (NUMBERS, "7,70,3\n8,80,4\n"),
+        (NUMBERS, "7,70,5\n"),  # It may be a class that training did not have,
+        (WORDS, "7,70,0\n"),  # or stand in for one that is not known.
+        (NUMBERS, "7,70,3\noops,80,4\n"),
+    ],
+)
+def test_two_layouts_that_both_fit_are_not_guessed_between(save, training, new):
+    cause = "the dropped columns and the features, or the features and the label"
+    with pytest.raises(InputError, match=cause):
+        features_with(save(new), load(save(training), drop=1).coding)
+
+
+def test_a_weight_is_not_taken_for_a_feature(save):
+    coding = load(save(NUMBERS), weight=1).coding
+    with pytest.raises(InputError, match="the weight and the features, or"):
+        features_with(save("7,70,3\n"), coding)
+
+
+def test_layouts_that_place_the_features_alike_need_no_choice(save):
+    coding = load(save(NUMBERS), drop=3).coding
+    assert features_with(save("7,70,3\n"), coding).tolist() == [[7, 70]]
 
 
 def test_one_feature_needs_no_separator(save):

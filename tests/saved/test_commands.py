@@ -93,10 +93,14 @@ def test_accuracy_counts_known_labels_and_gaps_keep_their_line(run):
 
 def test_a_feature_is_not_taken_for_the_label_of_an_unnamed_file(run):
     Path("train.csv").write_text("7,0,0,0\n8,1,1,1\n9,0,1,1\n")
-    Path("new.csv").write_text("7,0,0\n8,1,1\n")
+    Path("new.csv").write_text("7,0,0.5\n8,1,1.5\n")
+    Path("either.csv").write_text("7,0,0\n8,1,1\n")
     run("solve train.csv --drop 1 -o model.json")
     assert json.loads(run("predict model.json new.csv --json")[1])["accuracy"] is None
     assert json.loads(run("predict model.json train.csv --json")[1])["accuracy"] == 1
+    code, out, err = run("predict model.json either.csv")
+    assert (code, out) == (2, "")
+    assert "or the features and the label" in err
 
 
 @pytest.mark.parametrize(
