@@ -1,6 +1,6 @@
 """Measure `dualize` and `check_kkt` on the Maros–Mészáros QPs, and time them on large ones.
 
-    python benchmarks/duality.py [FOLDER]
+    python -m benchmarks.duality [FOLDER]
 
 FOLDER holds one NAME.mat per problem (P, q, r, A, l, u) and `optimal.csv` (name, optimal).
 Without it only the timings run.
@@ -8,8 +8,8 @@ Without it only the timings run.
 
 import argparse
 import csv
-import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import cvxpy as cp
@@ -17,6 +17,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
+from benchmarks.measure import seconds
 from svmqp.display import Table, as_text, number
 from svmqp.errors import NotConvexError
 from svmqp.lagrange import check_kkt, dualize
@@ -96,9 +97,7 @@ def milliseconds(kind: str, action: Callable[[cp.Problem], object], *, solved: b
         problem = large_qp(kind)
         if solved:
             run_cvxpy(problem, "clarabel")
-        start = time.perf_counter()
-        action(problem)
-        times.append(1000 * (time.perf_counter() - start))
+        times.append(1000 * seconds(partial(action, problem)))
     return min(times)
 
 

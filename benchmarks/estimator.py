@@ -1,10 +1,8 @@
 """Time `SVMClassifier` against `SVC`, and count the predictions on which they differ.
 
-Run `python benchmarks/estimator.py [--repeats K]`.
+Run `python -m benchmarks.estimator`.
 """
 
-import argparse
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -13,6 +11,7 @@ from sklearn import datasets
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
+from benchmarks.measure import best_seconds
 from svmqp import SVMClassifier
 from svmqp.display import Table, as_text
 
@@ -26,27 +25,20 @@ def data_sets() -> Iterator[tuple[str, Any, Any]]:
     yield "two classes", *datasets.make_classification(12_000, 20, flip_y=0.05, random_state=0)
 
 
-def fastest(job: Callable[[], object], repeats: int) -> str:
+def fastest(job: Callable[[], object]) -> str:
     """Return the shortest of several runs, in milliseconds."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return f"{1000 * min(times):,.1f}"
+    return f"{1000 * best_seconds(job):,.1f}"
 
 
 def main() -> None:
     """Print the table. `SVC` is timed at its default tolerance, and compared at a tight one."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
-    repeats, rows = parser.parse_args().repeats, []
+    rows = []
     for name, raw, y in data_sets():
         X = scale(raw)
         for kernel in ("linear", "rbf"):
             models = SVMClassifier(kernel=kernel), SVC(kernel=kernel)
-            fits = [fastest(partial(model.fit, X, y), repeats) for model in models]
-            predictions = [fastest(partial(model.predict, X), repeats) for model in models]
+            fits = [fastest(partial(model.fit, X, y)) for model in models]
+            predictions = [fastest(partial(model.predict, X)) for model in models]
             tight = SVC(kernel=kernel, tol=1e-8).fit(X, y)
             differing = (tight.predict(X) != models[0].predict(X)).sum()
             size = f"{len(X):,} × {X.shape[1]}"

@@ -25,13 +25,18 @@ class Measurement:
     result: Any
 
 
+def seconds(call: Callable[[], Any]) -> float:
+    """Return the wall time of one run."""
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
 def best_seconds(call: Callable[[], Any]) -> float:
     """Return the shortest of several runs."""
     times: list[float] = []
     while sum(times) < BUDGET and len(times) < MOST_RUNS:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
+        times.append(seconds(call))
     return min(times)
 
 

@@ -5,7 +5,8 @@ Run from the checkout: python -m benchmarks.pictures [explorer] [plots]
 
 import gc
 import sys
-import time
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from matplotlib.backend_bases import MouseEvent
@@ -13,18 +14,23 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import svmqp
+from benchmarks.measure import seconds
 from svmqp import plots
+from svmqp.core.arithmetic import Vector
+from svmqp.teach.explorer import Explorer
+from svmqp.workflow.solution import Solution
 
 UPDATES = 30
 
 
-def blobs(n, d, distance):
+def blobs(n: int, d: int, distance: float) -> tuple[Vector, Vector]:
+    """Return two round classes whose centres are `distance` from the origin."""
     random = np.random.default_rng(0)
     y = np.resize([1, -1], n)
     return random.normal(size=(n, d)) + y[:, None] * distance / np.sqrt(d), y
 
 
-def drag(explorer):
+def drag(explorer: Explorer) -> list[float]:
     """Drag a point in a circle by mouse events, and return the milliseconds of each update."""
     canvas = explorer.figure.canvas
     canvas.draw()
@@ -37,13 +43,13 @@ def drag(explorer):
     for angle in np.linspace(0, 2 * np.pi, UPDATES):
         place = start + 25 * np.array([np.cos(angle), np.sin(angle)])
         event = MouseEvent("motion_notify_event", canvas, *place)
-        began = time.perf_counter()
-        canvas.callbacks.process(event.name, event)  # With no window, this draws at once.
-        times.append(1000 * (time.perf_counter() - began))
+        # With no window, this draws at once.
+        times.append(1000 * seconds(partial(canvas.callbacks.process, event.name, event)))
     return times
 
 
-def time_explorer():
+def time_explorer() -> None:
+    """Print the time of an update, for each kind of problem and each solver."""
     cases = {
         "hard margin": (3.5, {}),
         "not separable": (0.7, {}),
@@ -64,15 +70,20 @@ def time_explorer():
         print(f"{name:20}", *cells, explorer.board.outcome.headline, sep="  ", flush=True)
 
 
-def time_plots():
+def draw(plot: Callable[..., object], solution: Solution) -> None:
+    """Plot on a new figure, and render it."""
+    canvas = FigureCanvasAgg(Figure(layout="compressed"))
+    plot(solution, ax=canvas.figure.add_subplot())
+    canvas.draw()
+
+
+def time_plots() -> None:
+    """Print the seconds that each plot of a million rows takes."""
     for d in (2, 20):
         solution = svmqp.solve(svmqp.SVMProblem(*blobs(1_000_000, d, 1.5), C=1))
         for plot in (plots.plot_boundary, plots.plot_slackness, plots.plot_hulls):
-            began = time.perf_counter()
-            canvas = FigureCanvasAgg(Figure(layout="compressed"))
-            plot(solution, ax=canvas.figure.add_subplot())
-            canvas.draw()
-            print(f"1,000,000 × {d:2}  {plot.__name__:15} {time.perf_counter() - began:.2f} s")
+            taken = seconds(partial(draw, plot, solution))
+            print(f"1,000,000 × {d:2}  {plot.__name__:15} {taken:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time `load` against `pandas.read_csv`, and time the refusal of files past a limit.
 
-Run `python benchmarks/reading.py [--rows N] [--repeats K]`. Files go to a temporary folder.
+Run `python -m benchmarks.reading [--rows N] [--repeats K]`. Files go to a temporary folder.
 """
 
 import argparse
@@ -8,8 +8,7 @@ import gzip
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -20,6 +19,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from benchmarks.measure import seconds
 from svmqp.display import Table, as_text
 from svmqp.io import limits
 from svmqp.io.reading import load
@@ -45,13 +45,6 @@ def write(path: Path, X: NDArray[np.float64], y: NDArray[np.generic]) -> None:
     """Save X and y as CSV, with the shortest digits that give each number back."""
     columns = {f"f{j}": X[:, j] for j in range(X.shape[1])} | {"label": y}
     csv.write_csv(pa.table(columns), path, csv.WriteOptions(quoting_style="none"))
-
-
-def seconds(job: Callable[[], object]) -> float:
-    """Return the wall time of one call."""
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 def speeds(folder: Path, rows: int, repeats: int) -> Iterator[list[str]]:
