@@ -1,6 +1,7 @@
 """Solve an SVM's primal and dual with any solver, and prove that they agree.
 
-Each name is imported on first use, so that `import svmqp` loads no heavy library.
+Each name is imported on first use, so that `import svmqp` loads no heavy library. A name whose
+extra is not installed is left out of `__all__` and `dir`, and using it says what to install.
 """
 
 from importlib import import_module
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from svmqp import errors as errors
 from svmqp.errors import SVMQPError as SVMQPError
+from svmqp.extras import loadable
 
 if TYPE_CHECKING:
+    from svmqp import lagrange as lagrange
     from svmqp.auditing.diagnosis import diagnose as diagnose
     from svmqp.auditing.inspection import audit as audit
     from svmqp.builders.dual import build_dual as build_dual
@@ -61,9 +64,21 @@ _HOMES = {
 }
 
 
+__all__ = loadable([*_HOMES, "SVMQPError", "errors", "lagrange"])
+
+
+def _version() -> str:
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return version("svmqp")
+    except PackageNotFoundError:  # It is run from a checkout, without being installed.
+        return "unknown"
+
+
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return import_module("importlib.metadata").version("svmqp")
+        return _version()
     if name == "lagrange":
         return import_module("svmqp.lagrange")
     if name not in _HOMES:
@@ -73,4 +88,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "SVMQPError", "errors", "lagrange"])
+    return list(__all__)

@@ -6,14 +6,16 @@ Names load on first use, so importing this package imports neither cvxpy nor Sym
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from svmqp.lagrange.dual import Dual, dualize
-    from svmqp.lagrange.kkt import KKTReport, check_kkt
-    from svmqp.lagrange.trial import check_dual
-    from svmqp.lagrange.verdict import DualCheck
-    from svmqp.symbolic.program import Program
+from svmqp.extras import loadable
 
-__all__ = ["Dual", "DualCheck", "KKTReport", "Program", "check_dual", "check_kkt", "dualize"]
+if TYPE_CHECKING:
+    from svmqp.lagrange.dual import Dual as Dual
+    from svmqp.lagrange.dual import dualize as dualize
+    from svmqp.lagrange.kkt import KKTReport as KKTReport
+    from svmqp.lagrange.kkt import check_kkt as check_kkt
+    from svmqp.lagrange.trial import check_dual as check_dual
+    from svmqp.lagrange.verdict import DualCheck as DualCheck
+    from svmqp.symbolic.program import Program as Program
 
 _HOMES = {
     "Dual": "svmqp.lagrange.dual",
@@ -24,6 +26,9 @@ _HOMES = {
     "check_kkt": "svmqp.lagrange.kkt",
     "dualize": "svmqp.lagrange.dual",
 }
+
+
+__all__ = loadable(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
