@@ -102,7 +102,7 @@ def _primal(primal: Primal) -> Items:
         words = "A line with a free {} holds for each row from 1 to {}, and each {} is 1 or {}."
         items.append(say(words, i, n, y[i], sp.S.NegativeOne))
     else:
-        items.append(say("Rows count from 1, and the later label in sorted order is +1."))
+        items.append(say("Rows count from 0, and the later label in sorted order is +1."))
     if primal.examples[0].product.has(Feature):
         inner = Dot(Feature(Row(i)), Feature(Row(j)))
         words = "The rows are mapped to features, of which only {} is needed."

@@ -10,7 +10,7 @@ from svmqp.errors import InputError
 from svmqp.symbolic import duality
 from svmqp.symbolic.document import Document, Formula, Prose, Step, listed, say, show
 from svmqp.symbolic.errors import NoClosedFormError
-from svmqp.symbolic.facts import Point, substituted
+from svmqp.symbolic.facts import Fact, Facts, Point, substituted
 from svmqp.symbolic.minimum import Minimum
 from svmqp.symbolic.ordering import Written, ordered_terms, starred
 from svmqp.symbolic.pieces import Piece
@@ -173,7 +173,9 @@ class Program(Document):
             items.append(show(*parts, lead="" if k else "subject to"))
         for lead, facts in (("on the domain", statement.domain), ("given", statement.given)):
             if facts:
-                items.append(show(*listed([[fact.relation()] for fact in facts]), lead=lead))
+                items.append(
+                    show(*listed([[fact.relation()] for fact in _tightest(facts)]), lead=lead)
+                )
         terms = *ordered_terms(statement.objective), *(c.term() for c in statement.constraints)
         lagrangian = show(sp.Symbol("L"), "=", Written(*terms))
         return [Step("Problem", items), Step("Lagrangian", [lagrangian])]
@@ -202,6 +204,11 @@ class Program(Document):
 
 
 _GAP = Written(starred("p"), -starred("d"))
+
+
+def _tightest(facts: Facts) -> list[Fact]:
+    """Leave out a condition that another on the same expression implies, as y > 0 does y ≠ 0."""
+    return [f for f in facts if not any(g.expr == f.expr and g.allowed < f.allowed for g in facts)]
 
 
 def _kkt_step(points: list[KKTPoint]) -> Step:

@@ -84,10 +84,10 @@ def general_primal(loss: str, *, kernel: bool, weighted: bool) -> Primal:
 
 
 def numeric_primal(problem: SVMProblem) -> Primal:
-    """Return the primal with the problem's numbers. Rows count from 1, and keep their numbers."""
+    """Return the primal with the problem's numbers. Rows count from 0, and keep their numbers."""
     instance = rational_instance(problem, decimal=True)
     space: Any = instance.space
-    indices = [sp.Integer(row + 1) for row in problem.rows]
+    indices = [sp.Integer(row) for row in problem.rows]
     vectors: tuple[sp.Symbol, ...] = (w,)
     gram = {}
     if space.linear:

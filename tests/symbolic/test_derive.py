@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
+import svmqp
 from svmqp.builders.dual import build_dual
 from svmqp.builders.primal import build_primal
 from svmqp.core.problem import SVMProblem
@@ -113,7 +114,15 @@ def test_program_finds_the_same_dual_function():
 def test_a_row_of_zero_weight_keeps_its_place():
     found = derive(SVMProblem([[9, 9], *X3], [-1, *Y3], sample_weight=[0, 1, 1, 1]))
     assert found.answer.alpha == (0, sp.Rational(1, 4), 0, sp.Rational(1, 4))
-    assert "α₁" not in found.text()
+    assert "α₀" not in found.text()
+
+
+def test_rows_are_numbered_as_in_a_solution():
+    problem = SVMProblem([[4, 3], [3, 3], [1, 1]], [1, 1, -1])
+    found = derive(problem)
+    assert svmqp.solve(problem).support.tolist() == [1, 2]
+    for words in ("Rows count from 0", "α₀ = 0", "α₁ = 1/4,  α₂ = 1/4", "Row 1 meets its margin"):
+        assert words in found.text()
 
 
 def test_an_irrational_kernel_is_not_called_exact():

@@ -226,3 +226,8 @@ def test_names_stay_text_and_reports_compile(pdflatex):
     assert "<b>" not in report.markdown()
     pdflatex(report.latex())
     pdflatex(textbook("boyd_5_29").report().latex())
+
+
+def test_a_domain_is_shown_without_what_it_implies():
+    assert "on the domain  y > 0\n" in Program("exp(-x)", "x^2/y <= 0", domain="y > 0").text()
+    assert "on the domain  y ≠ 0\n" in Program("exp(-x)", "x^2/y <= 0").text()
