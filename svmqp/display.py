@@ -14,6 +14,8 @@ from typing import Any
 
 # A longer fraction tells a reader less than its decimal does.
 LONGEST_FRACTION_BITS = 100
+LONGEST_QUOTE = 40
+SUBSCRIPTS = dict(zip("0123456789ijk", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ", strict=True))
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,40 @@ def vector(values: Any, most: int = 4) -> str:
     shown = [number(value) for value in values[:most]]
     rest = [f"… {len(values):,} in all"] if len(values) > most else []
     return f"({', '.join(shown + rest)})"
+
+
+def quoted(text: object) -> str:
+    """Return the start of a user's text in quotes, safe for a terminal."""
+    whole = str(text)
+    return f"'{printable(whole[:LONGEST_QUOTE])}{'…' * (len(whole) > LONGEST_QUOTE)}'"
+
+
+def listed(items: Sequence[str], most: int = 8) -> str:
+    """Join the first `most` items as a sentence would.
+
+    >>> listed(["a", "b", "c"]), listed(["a", "b", "c"], most=1)
+    ('a, b and c', 'a and 2 more')
+    """
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def subscript(index: object) -> str:
+    """Return digits, or the letters i, j and k, as subscripts.
+
+    >>> "α" + subscript(12)
+    'α₁₂'
+    """
+    return str(index).translate(str.maketrans(SUBSCRIPTS))
 
 
 def as_text(blocks: Iterable[Block]) -> str:

@@ -14,6 +14,7 @@ from svmqp.core.arithmetic import Vector
 from svmqp.core.problem import SVMProblem
 from svmqp.display import number
 from svmqp.errors import SVMQPError
+from svmqp.restating import restated
 
 # The factors that a misplaced ½ puts on C, and then on w and α, with the place that it comes from.
 HALVES = (
@@ -149,17 +150,6 @@ def _is_best_through_origin(best: Optimum, given: Candidate, tol: float) -> bool
 
 def _optimum(problem: SVMProblem, **changes: Any) -> Optimum | None:
     """Solve the problem with some settings changed, if that can be done."""
-    kernel = problem.kernel
-    settings = {
-        "C": problem.C,
-        "loss": problem.loss,
-        "kernel": kernel.function or kernel.name,
-        "gamma": kernel.gamma,
-        "degree": kernel.degree,
-        "coef0": kernel.coef0,
-        "sample_weight": problem.sample_weight,
-        "class_weight": dict(zip((-1, 1), problem.class_weight, strict=True)),
-    }
     with suppress(SVMQPError):
-        return Optimum(SVMProblem(problem.source, problem.y, **settings | changes))
+        return Optimum(restated(problem, **changes))
     return None

@@ -15,6 +15,7 @@ from svmqp.auditing import fitted
 from svmqp.auditing.fitted import Fitted
 from svmqp.core.arithmetic import Matrix
 from svmqp.core.inputs import WIDEST_RANGE
+from svmqp.display import quoted
 from svmqp.errors import InputError
 
 KERNELS = {
@@ -77,7 +78,7 @@ class _ModelFile:
             if key in ("SV", "w") and not values:
                 return
             if key in self.header or not key.isidentifier():
-                self.refuse(f"has {key[:40]!r} where a new header name, or SV or w, should be")
+                self.refuse(f"has {quoted(key)} where a new header name, or SV or w, should be")
             self.header[key] = self.line, values
         self.refuse("ends the file before the coefficients")
 
@@ -97,7 +98,7 @@ class _ModelFile:
         """Return a word as a finite number."""
         value = float(word) if NUMBER.fullmatch(word) else math.nan
         if not abs(value) <= WIDEST_RANGE:
-            self.refuse(f"has {word[:40]!r}, which is not a number up to {WIDEST_RANGE:g}", line)
+            self.refuse(f"has {quoted(word)}, which is not a number up to {WIDEST_RANGE:g}", line)
         return value
 
     def words(self, key: str, count: int = 1) -> list[str]:
@@ -125,7 +126,7 @@ class _ModelFile:
         (word,) = self.words(key)
         if word not in known:
             raise InputError(
-                f"Cannot audit {self.name}: its {key} is {word[:40]!r}, and audit takes only "
+                f"Cannot audit {self.name}: its {key} is {quoted(word)}, and audit takes only "
                 f"{', '.join(known)}."
             )
         return word
@@ -184,7 +185,7 @@ def _support_vectors(file: _ModelFile, d: int) -> tuple[list[float], Matrix]:
         for pair in pairs:
             word, _, value = pair.partition(":")
             if not (word.isascii() and word.isdigit() and len(word) < 19 and int(word) > last):
-                file.refuse(f"has {pair[:40]!r}, which is not index:value with a rising index")
+                file.refuse(f"has {quoted(pair)}, which is not index:value with a rising index")
             last = int(word)
             indices.append(last)
             values.append(file.number(value))

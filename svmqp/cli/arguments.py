@@ -60,10 +60,15 @@ def add_solver_options(parser: argparse.ArgumentParser, *, solver: str, exact: b
         group.add_argument("--exact", action="store_true", help="work in rationals")
 
 
+def problem_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for `SVMProblem` that the options give."""
+    names = ("C", "loss", "kernel", "gamma", "degree", "coef0", "class_weight")
+    return {name: getattr(args, name) for name in names}
+
+
 def problem_from(args: argparse.Namespace) -> tuple[SVMProblem, Dataset | None]:
     """Return the problem, and the data if it came from a file."""
-    names = ("C", "loss", "kernel", "gamma", "degree", "coef0", "class_weight")
-    settings = {name: getattr(args, name) for name in names}
+    settings = problem_settings(args)
     if args.file is None:
         return SVMProblem(*EXAMPLE, **settings), None
     data = load_from(args)

@@ -1,7 +1,6 @@
 """`svmqp audit`."""
 
 import argparse
-from dataclasses import asdict
 from typing import Any
 
 from svmqp.auditing.inspection import audit
@@ -9,7 +8,7 @@ from svmqp.auditing.model_files import require_model_file
 from svmqp.auditing.outcome import Audit
 from svmqp.cli.arguments import number
 from svmqp.cli.output import add_json_option, exit_code, print_json
-from svmqp.cli.records import certificate_record, solution_record
+from svmqp.cli.records import certificate_record, condition_records, solution_record
 from svmqp.display import as_text
 from svmqp.io.options import add_file_options, load_from
 
@@ -66,7 +65,7 @@ def _record(result: Audit) -> dict[str, Any]:
         "C": float(result.problem.C or "inf"),
         "lower": result.certificate.lower,
         "upper": result.certificate.upper,
-        "requirements": [{**asdict(each), "ok": each.ok} for each in result.requirements],
+        "requirements": condition_records(result.requirements),
         "certificate": certificate_record(result.certificate),
         "optimum": solution_record(result.optimum),
     }

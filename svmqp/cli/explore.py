@@ -18,8 +18,7 @@ def run(args: argparse.Namespace) -> int:
     from svmqp.teach.explorer import explore
 
     if args.file is None:
-        names = ("C", "loss", "kernel", "gamma", "degree", "coef0")
-        explore(solver=args.solver, **{name: getattr(args, name) for name in names})
+        explore(solver=args.solver, **arguments.problem_settings(args))
     else:
         problem, data = arguments.problem_from(args)
         print(printable(arguments.what_was_read(data)), flush=True)

@@ -1,10 +1,17 @@
 """Results as the plain records that --json prints."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 from svmqp.check.certificate import Certificate
+from svmqp.check.condition import Condition
 from svmqp.workflow.solution import Solution
+
+
+def condition_records(conditions: Iterable[Condition]) -> list[dict[str, Any]]:
+    """Return each condition's fields, with its verdict."""
+    return [{**asdict(each), "ok": each.ok} for each in conditions]
 
 
 def certificate_record(certificate: Certificate) -> dict[str, Any]:
@@ -12,8 +19,8 @@ def certificate_record(certificate: Certificate) -> dict[str, Any]:
     names = ("ok", "reason", "lower", "upper", "gap", "relative_gap", "w_error", "score_error")
     return {
         **{name: getattr(certificate, name) for name in (*names, "b_interval", "arithmetic")},
-        "conditions": [{**asdict(each), "ok": each.ok} for each in certificate.conditions],
-        "proofs": [{**asdict(each), "ok": each.ok} for each in certificate.proofs],
+        "conditions": condition_records(certificate.conditions),
+        "proofs": condition_records(certificate.proofs),
         "notes": certificate.notes,
     }
 

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, fields
 from sys import float_info
 from typing import Any, Literal, Self, get_args
 
+from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.dialect import Dialect
 from svmqp.io.levels import in_order
-from svmqp.io.wording import listed, quoted
 
 Role = Literal["number", "text", "label", "weight", "dropped"]
 

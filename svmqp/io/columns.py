@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import (
@@ -24,9 +25,9 @@ from svmqp.io.arrays import (
     whole,
 )
 from svmqp.io.levels import level_name
+from svmqp.io.names import Names, fold
 from svmqp.io.numerals import FALSE, GAP, NUMBER_LIKE, TRUE, Notation, is_gap, is_number
 from svmqp.io.table import Table
-from svmqp.io.wording import Names, fold, quoted
 
 # From here on, neighbouring integers share a float, so two categories could become one.
 LARGEST_CODE = 2**53

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
+from svmqp.display import quoted
 from svmqp.errors import InputError
-from svmqp.io.wording import quoted
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}

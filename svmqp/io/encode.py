@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmqp.display import counted, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Mask, to_numpy
@@ -27,7 +28,6 @@ from svmqp.io.rows import (
     refuse_summed_total,
 )
 from svmqp.io.table import Table
-from svmqp.io.wording import counted, listed, quoted
 
 # A column that counts 1, 2, 3, … over this many rows is pointed out as a likely id.
 FEWEST_COUNTED_ROWS = 8

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import first
 from svmqp.io.coding import Coding
 from svmqp.io.columns import AS_WRITTEN, Categories, read_categories
 from svmqp.io.levels import in_order, level_name, values_of
+from svmqp.io.names import Names
 from svmqp.io.numerals import Notation
 from svmqp.io.table import Table
-from svmqp.io.wording import Names, listed, quoted
 
 
 def read_labels(table: Table, j: int, *, verbatim: bool) -> Categories:

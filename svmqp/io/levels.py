@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmqp.io.names import tidy
 from svmqp.io.numerals import FALSE, TRUE, Notation
-from svmqp.io.wording import tidy
 
 
 def level_name(value: Any, notation: Notation) -> str:

@@ -8,9 +8,9 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import Cells, first, is_text, matches
-from svmqp.io.wording import quoted
 
 GAPS = ("", "NA", "N/A", "NaN", "-NaN", "+NaN", "NULL", "?", "#N/A", "<NA>")
 GAP = f"(?i:{'|'.join(map(re.escape, GAPS))})"

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import matches
 from svmqp.io.coding import Column, Role
+from svmqp.io.names import Names, fold
 from svmqp.io.table import Table
-from svmqp.io.wording import Names, fold, quoted
 
 LABEL_NAMES = {"label", "labels", "class", "target", "y"}
 # A column by its name, by its number from 1, or by its number from the end if negative.

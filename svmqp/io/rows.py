@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from svmqp.display import counted, quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import Mask, first, is_text, to_numpy
 from svmqp.io.columns import Categories, Numbers
+from svmqp.io.names import fold
 from svmqp.io.table import Table, header_in_doubt
-from svmqp.io.wording import counted, fold, quoted
 
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 # Among fewer rows, the last could be the sum of the others by chance.

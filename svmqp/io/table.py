@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import Cells, is_blank
+from svmqp.io.names import tidy
 from svmqp.io.numerals import Notation
-from svmqp.io.wording import listed, quoted, tidy
 
 
 def row_number(row: int) -> str:

@@ -5,15 +5,11 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from svmqp.core.matrix_space import dense
+
 Array = NDArray[Any]
-
-
-def dense(value: Any) -> Array:
-    """Return a number, an array or a sparse matrix as an array."""
-    return np.asarray(value.toarray() if sp.issparse(value) else value)
 
 
 def flat(values: Iterable[Any]) -> Array:

@@ -6,8 +6,9 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, Zero
 
+from svmqp.core.matrix_space import dense
 from svmqp.errors import InputError
-from svmqp.lagrange.arrays import Array, dense, flat, stacked
+from svmqp.lagrange.arrays import Array, flat, stacked
 
 
 def parts(expression: cp.Expression) -> cp.Expression:

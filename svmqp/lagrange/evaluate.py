@@ -15,7 +15,8 @@ from cvxpy.constraints import Inequality
 from cvxpy.transforms.indicator import indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
 
-from svmqp.lagrange.arrays import Array, dense
+from svmqp.core.matrix_space import dense
+from svmqp.lagrange.arrays import Array
 
 
 @dataclass(frozen=True)

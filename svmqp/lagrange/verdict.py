@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from svmqp.core.matrix_space import dense
 from svmqp.display import Block, Displayable, Heading, Table, number, vector
-from svmqp.lagrange.arrays import dense
 from svmqp.lagrange.instances import Instance
 
 # Rows of a counterexample, and undecided instances, that are printed.

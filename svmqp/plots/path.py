@@ -13,6 +13,7 @@ from svmqp.core.problem import SVMProblem
 from svmqp.errors import InputError, NotCertifiedError
 from svmqp.plots import style
 from svmqp.plots.fit import require_problem
+from svmqp.restating import restated
 from svmqp.workflow.solution import Solution
 from svmqp.workflow.solving import solve
 
@@ -78,30 +79,13 @@ def _solved(problem: SVMProblem, Cs: list[float]) -> tuple[Path, str]:
     path, failure = {}, None
     for C in Cs:
         try:
-            path[C] = solve(_with_cost(problem, C))
+            path[C] = solve(restated(problem, C=C))
         except NotCertifiedError as error:
             failure = error
     if failure is not None and not path:
         raise failure
     missing = len(Cs) - len(path)
     return path, f"{missing} of {len(Cs)} values were not verified and are left out" * (missing > 0)
-
-
-def _with_cost(problem: SVMProblem, C: float) -> SVMProblem:
-    kernel = problem.kernel
-    return SVMProblem(
-        problem.source,
-        problem.classes[(problem.y > 0).astype(int)],
-        C,
-        problem.loss,
-        kernel.function or kernel.name,
-        kernel.gamma,
-        kernel.degree,
-        kernel.coef0,
-        problem.sample_weight,
-        dict(zip(problem.classes.tolist(), problem.class_weight, strict=True)),
-        feature_names=problem.feature_names,
-    )
 
 
 def _draw_alpha(ax: Axes, path: Path) -> Drawn:

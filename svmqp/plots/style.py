@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from svmqp.core.problem import SVMProblem
-from svmqp.display import printable
+from svmqp.display import printable, subscript
 from svmqp.errors import InputError
 
 # Okabe and Ito's colour-blind-safe palette. The classes also differ in shape.
@@ -57,7 +57,7 @@ def feature_name(problem: SVMProblem, column: int) -> str:
     """Return a column's own name, or x₁, x₂ and so on."""
     if problem.feature_names is not None:
         return short(problem.feature_names[column])
-    return "x" + "".join("₀₁₂₃₄₅₆₇₈₉"[int(digit)] for digit in str(column + 1))
+    return f"x{subscript(column + 1)}"
 
 
 def key(label: str, colour: str = INK, **style: Any) -> Line2D:

@@ -9,7 +9,7 @@ import numpy as np
 from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, to_float
 from svmqp.core.hyperplane import in_named_order
 from svmqp.core.problem import SVMProblem
-from svmqp.display import Block, Displayable, number
+from svmqp.display import Block, Displayable, number, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.coding import Coding, Column
@@ -17,7 +17,6 @@ from svmqp.io.dialect import DialectOptions
 from svmqp.io.levels import in_order, level_name, values_of
 from svmqp.io.numerals import Notation
 from svmqp.io.reading import features_with, load_with
-from svmqp.io.wording import quoted
 from svmqp.io.writing import FilePath
 from svmqp.saved.parsing import read_record
 from svmqp.saved.rechecking import Recheck, recheck, same_checksum

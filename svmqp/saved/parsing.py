@@ -15,9 +15,9 @@ from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.inputs import WIDEST_RANGE
 from svmqp.core.kernels import NAMES, Kernel
 from svmqp.core.problem import HIGHEST_DEGREE
+from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io.coding import Coding
-from svmqp.io.wording import quoted
 from svmqp.io.writing import FilePath
 from svmqp.saved.digests import checksum
 from svmqp.saved.fields import Field

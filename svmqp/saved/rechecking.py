@@ -11,6 +11,7 @@ from svmqp.core.arithmetic import Matrix, Rows, Vector, is_rational, rationals, 
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, Heading, Table, number, vector
+from svmqp.restating import class_weights, kernel_settings, restated
 from svmqp.saved.digests import fingerprint
 from svmqp.saved.record import Record, as_stored
 from svmqp.workflow.checking import check_kkt
@@ -102,19 +103,9 @@ def _same_data(record: Record, given: SVMProblem) -> Comparison:
 
 def _restated(record: Record, given: SVMProblem) -> SVMProblem:
     """State the problem with the very kernel that predictions use."""
-    kernel = record.hyperplane.kernel
-    return SVMProblem(
-        given.source,
-        given.y,
-        record.C,
-        record.loss,
-        kernel.name,
-        kernel.gamma,
-        kernel.degree,
-        kernel.coef0,
-        given.sample_weight,
-        dict(zip((-1, 1), record.class_weight, strict=True)),
-    )
+    kernel = kernel_settings(record.hyperplane.kernel)
+    weights = class_weights(given, record.class_weight)
+    return restated(given, C=record.C, loss=record.loss, class_weight=weights, **kernel)
 
 
 def _certificate(record: Record, problem: SVMProblem, tol: float) -> Certificate:

@@ -10,12 +10,11 @@ from sympy.printing.latex import LatexPrinter, greek_letters_set
 from sympy.printing.precedence import PRECEDENCE, precedence
 from sympy.printing.str import StrPrinter
 
-from svmqp.display import printable
+from svmqp.display import printable, subscript
 from svmqp.symbolic.ordering import Partial, Written, factor_key, ordered_terms, unsigned
 from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector
 
 LONGEST_INTEGER = 10**12
-_SUBSCRIPTS = str.maketrans("0123456789ijk", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _RELATIONS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
 _GREEK = {
@@ -132,9 +131,7 @@ class _Text(_Layout, StrPrinter):  # type: ignore[misc]
 
     def _print_Symbol(self, expr: sp.Symbol) -> str:
         match = _NAME.fullmatch(expr.name)
-        return (
-            _GREEK.get(match[1], match[1]) + match[2].translate(_SUBSCRIPTS) if match else expr.name
-        )
+        return _GREEK.get(match[1], match[1]) + subscript(match[2]) if match else expr.name
 
     _print_Dummy = _print_Vector = _print_Symbol
 
@@ -178,10 +175,10 @@ class _Text(_Layout, StrPrinter):  # type: ignore[misc]
         return f"({', '.join(map(self._print, expr))})"
 
     def _print_Indexed(self, expr: sp.Indexed) -> str:
-        return str(self._print(expr.base.label) + str(expr.indices[0]).translate(_SUBSCRIPTS))
+        return str(self._print(expr.base.label) + subscript(expr.indices[0]))
 
     def _print_Sum(self, expr: sp.Sum) -> str:
-        signs = "".join(f"Σ{index}".translate(_SUBSCRIPTS) for index in reversed(expr.variables))
+        signs = "".join(f"Σ{subscript(index)}" for index in reversed(expr.variables))
         return f"{signs} {self._summand(expr)}"
 
     def _print_Function(self, expr: sp.Function) -> str:
@@ -189,7 +186,7 @@ class _Text(_Layout, StrPrinter):  # type: ignore[misc]
         if isinstance(expr, Partial):
             return f"∂{parts[0]}/∂{parts[1]}"
         if isinstance(expr, Row):
-            return f"x{parts[0].translate(_SUBSCRIPTS)}"
+            return f"x{subscript(parts[0])}"
         if isinstance(expr, Dot):
             return f"‖{parts[0]}‖²" if parts[0] == parts[1] else "·".join(parts)
         name = {Feature: "φ", Kernel: "K"}.get(expr.func, expr.func.__name__)

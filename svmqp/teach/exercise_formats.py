@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from svmqp.display import Block, Heading, Table, as_text
+from svmqp.display import SUBSCRIPTS, Block, Heading, Table, as_text
 
-SUBSCRIPTS = dict(zip("₀₁₂₃₄₅₆₇₈₉ᵢⱼ", "0123456789ij", strict=True))
+RAISED = {low: plain for plain, low in SUBSCRIPTS.items()}
 _COMMANDS = {
     "α": r"\alpha ",
     "β": r"\beta ",
@@ -54,8 +54,8 @@ def tex(formula: str) -> str:
     formula = re.sub(r"[a-z]{2,}(?: [a-z]{2,})*", r"\\text{\g<0>}", formula)
     formula = re.sub(r"(\d+)/(\d+)", r"\\tfrac{\1}{\2}", formula).replace("  ", r"\quad ")
     formula = re.sub(
-        f"[{''.join(SUBSCRIPTS)}]+",
-        lambda run: "_{" + "".join(SUBSCRIPTS[letter] for letter in run[0]) + "}",
+        f"[{''.join(RAISED)}]+",
+        lambda run: "_{" + "".join(RAISED[letter] for letter in run[0]) + "}",
         formula,
     )
     return " ".join(formula.translate(str.maketrans(_COMMANDS)).split())

@@ -10,7 +10,7 @@ import numpy as np
 from svmqp.auditing.diagnosis import diagnose
 from svmqp.core.arithmetic import Vector, floats, fractions, rationals
 from svmqp.core.inputs import read_numbers
-from svmqp.display import Block, Displayable, Heading
+from svmqp.display import Block, Displayable, Heading, counted
 from svmqp.errors import InputError
 from svmqp.teach.exercise_key import Key, steps_inside
 
@@ -83,7 +83,7 @@ def _read(given: Any, name: str, size: int) -> tuple[Vector, Vector]:
     entries = np.asarray(given, dtype=object).ravel().tolist()
     entries = [each.replace("−", "-") if isinstance(each, str) else each for each in entries]
     if len(entries) != size:
-        raise InputError(f"{name} needs {size} number{'s' * (size > 1)}, not {len(entries)}.")
+        raise InputError(f"{name} needs {counted(size, 'number')}, not {len(entries)}.")
     numbers = read_numbers(entries, name)
     if numbers.dtype != object and not np.isfinite(numbers).all():
         raise InputError(f"{name} must be finite.")

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.display import Heading, Table
-from svmqp.teach.exercise_formats import SUBSCRIPTS, Formulas, Part
+from svmqp.display import Heading, Table, listed, subscript
+from svmqp.teach.exercise_formats import Formulas, Part
 from svmqp.teach.exercise_key import Key
-
-_LOWERED = str.maketrans({plain: low for low, plain in SUBSCRIPTS.items()})
 
 
 def statement(key: Key, title: str) -> list[Part]:
@@ -155,12 +153,12 @@ def _tuple(values: Iterable[Any]) -> str:
 
 
 def _alpha(row: int) -> str:
-    return f"α{row}".translate(_LOWERED)
+    return f"α{subscript(row)}"
 
 
 def _rows(rows: Iterable[Any]) -> str:
-    *first, last = map(str, rows)
-    return f"rows {', '.join(first)} and {last}" if first else f"row {last}"
+    names = list(map(str, rows))
+    return f"{'rows' if names[1:] else 'row'} {listed(names)}"
 
 
 def _sum(coefficients: Iterable[Any], names: Sequence[str]) -> str:

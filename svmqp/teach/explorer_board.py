@@ -15,6 +15,7 @@ from svmqp.core.matrix_space import dense
 from svmqp.core.problem import SVMProblem
 from svmqp.errors import InputError, NotCertifiedError, NotSeparableError, SVMQPError, TooLargeError
 from svmqp.plots.fit import Fit, answer_at
+from svmqp.restating import kernel_settings
 from svmqp.solvers.registry import find_solver
 from svmqp.solvers.smo import Step, smo_steps
 from svmqp.workflow.automatic import is_auto
@@ -67,8 +68,7 @@ class Board:
             "solver": _solver_name(solver),
             "raw": False,
         }
-        own = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
-        self._kernels, self._loss = KERNELS | {kernel.name: own}, problem.loss
+        self._kernels, self._loss = KERNELS | {kernel.name: kernel_settings(kernel)}, problem.loss
         self.forget()
 
     def forget(self) -> None:
@@ -104,7 +104,8 @@ class Board:
         if len(set(self.y)) < 2:
             raise InputError("Click on the plane to add at least one point of each class.")
         C, kernel = self.settings["C"], self.settings["kernel"]
-        return SVMProblem(self.X.copy(), self.y, C, self._loss, kernel, **self._kernels[kernel])
+        settings = {"kernel": kernel} | self._kernels[kernel]
+        return SVMProblem(self.X.copy(), self.y, C, self._loss, **settings)
 
     @property
     def outcome(self) -> Outcome:

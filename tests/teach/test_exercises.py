@@ -14,7 +14,7 @@ import svmqp
 from svmqp.cli.main import main
 from svmqp.errors import InputError
 from svmqp.teach import exercise_sheet
-from svmqp.teach.exercise_formats import SUBSCRIPTS, Formulas
+from svmqp.teach.exercise_formats import RAISED, Formulas
 from svmqp.teach.exercises import KINDS
 
 SEEDS = range(int(os.environ.get("EXERCISE_SEEDS", 20)))
@@ -151,7 +151,7 @@ def test_kernel_data_needs_its_kernel():
 
 @each_kind
 def test_the_printed_equations_solve_to_the_key(kind):
-    plain = str.maketrans({**SUBSCRIPTS, "α": "a", "−": "-"})
+    plain = str.maketrans({**RAISED, "α": "a", "−": "-"})
     for key in (exercise(seed, kind).answer for seed in range(8)):
         if len(key.free):
             shown = [p for p in exercise_sheet.solution(key) if isinstance(p, Formulas)][1]

@@ -6,6 +6,7 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
+from svmqp.display import listed, quoted
 from svmqp.errors import InputError, require
 from svmqp.io import limits
 from svmqp.io.arrays import from_texts
@@ -13,9 +14,9 @@ from svmqp.io.dialect import Dialect
 from svmqp.io.formats.heading import find_layout
 from svmqp.io.formats.layout import SAMPLE_ROWS, Row, sample
 from svmqp.io.formats.source import Source, damage
+from svmqp.io.names import Names
 from svmqp.io.numerals import find_notation
 from svmqp.io.table import Table, no_rows
-from svmqp.io.wording import Names, listed, quoted
 
 REMEDY = "Save the sheet as CSV."
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from svmqp.display import counted, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.dialect import Dialect
 from svmqp.io.formats.layout import Layout, Row, typical
 from svmqp.io.numerals import is_gap, is_number
 from svmqp.io.table import header_in_doubt, no_rows
-from svmqp.io.wording import counted, listed, quoted
 
 # A first row that counts 1, 2, 3, … this far is a header. A shorter one could well be data.
 SURE_COUNT = 5

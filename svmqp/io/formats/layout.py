@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from svmqp.display import counted, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, from_texts
-from svmqp.io.wording import counted, quoted
 
 # The layout is judged from this many rows, or fewer if they are wide.
 SAMPLE_ROWS = 200

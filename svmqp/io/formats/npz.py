@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, from_numpy, from_texts
 from svmqp.io.formats.source import Source, damage
+from svmqp.io.names import Names
 from svmqp.io.table import Table
-from svmqp.io.wording import Names, listed, quoted
 
 REMEDY = "Save it with numpy.savez(path, X=X, y=y)."
 
