@@ -23,7 +23,7 @@ lab: $(VENV)/.lab
 notebooks: $(VENV)/.dev
 	$(BIN)/python notebooks/refresh.py
 
-# DATA=folder adds the files in that folder. ONLY=linear,rbf runs some of the jobs.
+# DATA=folder uses the files in that folder. ONLY=linear,rbf runs some of the jobs.
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY))
 
