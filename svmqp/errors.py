@@ -1,6 +1,7 @@
 """The errors that svmqp raises. All of them are an `SVMQPError`."""
 
 from importlib.util import find_spec
+from numbers import Real
 from typing import Any
 
 
@@ -51,3 +52,9 @@ def require(module: str, *, extra: str, purpose: str) -> None:
             f"{purpose} needs {module}, which comes with the extra '{extra}'. "
             f'In the svmqp checkout, run: pip install ".[{extra}]"'
         )
+
+
+def require_tolerance(tol: object) -> None:
+    """Raise unless `tol` can serve as a relative tolerance."""
+    if not (isinstance(tol, Real) and 0 < float(tol) < 1):
+        raise InputError(f"tol is relative and must lie between 0 and 1, not {tol!r}. Try 1e-6.")

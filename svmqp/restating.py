@@ -18,7 +18,7 @@ def restated(problem: SVMProblem, **changes: Any) -> SVMProblem:
     """Return the problem on the same data and labels, with `changes` to its other keywords.
 
     >>> restated(SVMProblem([[0], [1]], ["no", "yes"]), C=2)
-    <SVMProblem: 2 rows × 1 features, hinge loss with C = 2, linear kernel>
+    <SVMProblem: 2 rows × 1 feature, hinge loss with C = 2, linear kernel>
     """
     names = ("C", "loss", "sample_weight", "feature_names")
     settings = {name: getattr(problem, name) for name in names} | kernel_settings(problem.kernel)

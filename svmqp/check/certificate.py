@@ -1,8 +1,9 @@
 """The record of a verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from svmqp.check.accuracy import SCORES
 from svmqp.check.condition import Condition, condition_table
 from svmqp.display import Block, Displayable, Heading, number
 
@@ -36,7 +37,8 @@ class Certificate(Displayable):
     b_interval
         The values of b that are best for this w.
     arithmetic
-        "float64", "higher precision", or in exact mode "exact" or "ball arithmetic".
+        "float64" or "higher precision". In exact mode it is "exact", "ball arithmetic" for an
+        irrational kernel, or "exact for K plus a shift" if K is convex only within rounding.
     """
 
     conditions: tuple[Condition, ...]
@@ -84,6 +86,15 @@ class Certificate(Displayable):
     def condition(self, name: str) -> Condition:
         """Return a requirement by name, such as "dual feasibility"."""
         return {each.name: each for each in self.conditions + self.proofs}[name]
+
+    def without_score_bound(self) -> "Certificate":
+        """Waive the bound on the scores, and say so. No other requirement is ever waived."""
+        note = (
+            f"The scores are proved only to within {number(self.score_error, 2)}: higher precision "
+            "could not tighten that within its limits of size and time."
+        )
+        proofs = tuple(each for each in self.proofs if each.name != SCORES)
+        return replace(self, proofs=proofs, notes=(*self.notes, note))
 
     def evidence(self) -> list[Block]:
         """Return the table of requirements and the bounds, without the verdict."""

@@ -38,6 +38,8 @@ class Condensed:
 
 def condense(problem: SVMProblem, near: Rows, deep: Vector) -> Condensed:
     """Build the small problem without rounding. Only the hinge loss may have deep rows."""
+    assert not deep[near].any()
+    assert problem.penalty == "hinge" or not deep.any()
     kept = rational_instance(problem, rows=near)
     assert isinstance(kept.space, RationalMatrixSpace)
     X, y, costs = [kept.space.X], [*kept.y], [*kept.costs]
@@ -60,7 +62,7 @@ def lift(svm: Instance, condensed: Condensed, answer: Answer) -> tuple[Reference
     reading = read(svm, point)
     # Rounding w to float64 moves a score by less than the allowance on computing it.
     doubt = 2 * reading.error
-    misplaced = np.where(condensed.deep, reading.z < doubt, reading.z > -doubt)
+    misplaced = ~np.where(condensed.deep, reading.z >= doubt, reading.z <= -doubt)
     misplaced[condensed.near] = False
     if misplaced.any() or small.distance is None:
         return None, misplaced

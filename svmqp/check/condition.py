@@ -62,4 +62,4 @@ def condition_table(conditions: Iterable[Condition]) -> Table:
         )
         for condition in conditions
     ]
-    return Table(("condition", "", "residual", "limit", "row", ""), rows)
+    return Table(("condition", "", "residual", "limit", "row (from 0)", ""), rows)

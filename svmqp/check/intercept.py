@@ -27,7 +27,7 @@ def best_intercepts(svm: Instance, scores: Vector) -> tuple[Scalar, Scalar]:
 def _hinge(svm: Instance, points: Vector) -> tuple[Scalar, Scalar]:
     """The slope in b is the cost of the points below b, less the cost of the positive rows."""
     positive = svm.y > 0
-    if svm.costs.min() == svm.costs.max():
+    if svm.exact_cost is None and svm.costs.min() == svm.costs.max():
         k = int(np.count_nonzero(positive))
         ordered = np.partition(points, k)
         return ordered[:k].max(), ordered[k]

@@ -37,7 +37,7 @@ def certify(
     low, high = (rational(end) - offset if offset else end for end in accuracy.b_interval)
     return Certificate(
         tuple(kkt_conditions(svm, reading, v, problem.rows, tol, floor=accuracy.unit or 0.0)),
-        (*accuracy.conditions(tol), _convexity(problem, svm, dual, tol)),
+        (*accuracy.conditions(tol), _convexity(problem, svm, dual, tol), *_input(problem, svm)),
         lower=0 - bound(-accuracy.bounds.lower),
         upper=bound(accuracy.bounds.upper),
         primal_objective=plain(primal_objective(svm, reading)),
@@ -71,16 +71,25 @@ def _convexity(problem: SVMProblem, svm: Instance, dual: DualPoint, tol: float) 
         return Condition(CONVEXITY, statement, -convexity.curvature, convexity.allowance)
     if not convexity.tested:
         return Condition(CONVEXITY, "K is small enough to test", math.inf, tol)
-    shift = getattr(svm.space, "shift", None)
-    if shift is None:
+    if convexity.shift is None:
         return Condition(CONVEXITY, statement, 0.0, tol, note="by its formula")
+    shift = getattr(svm.space, "shift", convexity.shift)
     moved, note = to_float(shift * dual.alpha.max()), "within rounding" if shift else "tested"
     if moved > tol:
         statement = "K's own rounding moves no score: compute K in float64, or lower C"
     return Condition(CONVEXITY, statement, moved, tol, note=note)
 
 
+def _input(problem: SVMProblem, svm: Instance) -> list[Condition]:
+    """A proof in float64 says nothing about numbers that float64 could not hold."""
+    if not (problem.is_rounded and svm.space.rounding):
+        return []
+    return [Condition("input", "float64 holds X and the weights: convert them", math.inf, 0.0)]
+
+
 def _arithmetic(svm: Instance, reference: Reference | None, exact: bool) -> str:
+    if exact and getattr(svm.space, "shift", None):
+        return "exact for K plus a shift"
     if exact:
         return "ball arithmetic" if getattr(svm.space, "entry_error", 0) else "exact"
     return "float64" if svm.space.rounding and reference is None else "higher precision"

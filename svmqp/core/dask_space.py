@@ -23,8 +23,8 @@ class DaskSpace(MatrixSpace):
         """Return the space of a Dask array, with each chunk holding whole rows."""
         if np.isnan(X.shape).any():
             raise InputError("X has chunks of unknown size. Call X.compute_chunk_sizes() first.")
-        if X.dtype.kind not in "fiub":
-            raise InputError(f"X must hold real numbers, not {X.dtype}.")
+        if X.dtype.kind not in "fiub" or X.dtype.itemsize > 8:
+            raise InputError(f"X must hold real numbers of at most 64 bits, not {X.dtype}.")
         return cls(X.rechunk({1: -1}))
 
     def _by_chunk(self, rows: Rows | None) -> Iterable[tuple[Any, Rows | None, slice]]:

@@ -16,6 +16,7 @@ WIDEST_RANGE = 1e50
 # Sparse input that is small, or at least this full, is faster to work on as a dense array.
 SMALL_SPARSE_ENTRIES = 2**16
 DENSE_ENOUGH = 0.3
+ROUNDED = "X has values that float64 would round. Convert it with X.astype(float) first."
 _UNREADABLE = (ValueError, TypeError, AttributeError, ZeroDivisionError, OverflowError)
 
 
@@ -23,18 +24,23 @@ def read_numbers(values: Any, name: str) -> Vector:
     """Return a real array. Numbers that float64 would round stay rational."""
     try:
         array = np.asarray(values)
-        if isinstance(values, (list, tuple)) and array.dtype.kind in "US":
+        if isinstance(values, (list, tuple)) and _lost_digits(array):
             array = np.array(values, dtype=object)
     except ValueError:
         raise InputError(f"{name} has rows of different lengths.") from None
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked entries. Fill them, or drop their rows.")
     kind = array.dtype.kind
+    if kind == "f" and array.itemsize > 8:
+        longer = np.isfinite(array).all() and (array != array.astype(float)).any()
+        return array.astype(object if longer else float)
     if kind in "fb" or (kind in "iu" and (not array.size or _fits_float(array))):
         return array
     if kind not in "iuOU":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}.")
-    if kind == "O" and all(type(value) in (float, bool) or _small(value) for value in array.flat):
+    if kind == "O" and all(
+        isinstance(value, (float, bool)) or _small(value) for value in array.flat
+    ):
         return array.astype(float)
     for place, value in np.ndenumerate(array):
         try:
@@ -45,6 +51,12 @@ def read_numbers(values: Any, name: str) -> Vector:
                 f"{where} is {str(value)[:40]!r}, which is not a finite number."
             ) from None
     return array.astype(object)
+
+
+def _lost_digits(array: Vector) -> bool:
+    """Tell whether NumPy may have rounded a list's numbers, to text or to float64."""
+    huge = array.dtype.kind == "f" and bool(array.size) and abs(array).max() > 2**53
+    return bool(huge or array.dtype.kind in "US")
 
 
 def _fits_float(integers: Vector) -> bool:
@@ -63,7 +75,8 @@ def as_float(values: Vector) -> Vector:
 def read_matrix(X: Any) -> Matrix:
     """Return X as a dense, CSR or Dask matrix. Small input is copied, and large is not."""
     if sparse.issparse(X) and X.ndim == 2:
-        read_numbers(X.data, "X")
+        if read_numbers(X.data, "X").dtype == object:
+            raise InputError(ROUNDED)
         X = sparse.csr_array(X, dtype=np.float64)
         if not X.has_canonical_format or X.nnz <= COPY_ENTRIES:
             X = X.copy()
@@ -105,6 +118,8 @@ def matrix_space(X: Matrix, *, allow_tiny: bool = False) -> MatrixSpace:
             f"X[{row}, {column}] is {values[column]}. Every value must be finite and smaller "
             f"than {WIDEST_RANGE:g}: drop or fill such rows, or rescale the column."
         )
+    if is_dask(X) and X.dtype.kind in "iu" and space.radius > 2**53:
+        raise InputError(ROUNDED)
     if not allow_tiny and lengths.max() < WIDEST_RANGE**-2 and any(space.map_blocks(_has_values)):
         raise InputError(f"Every value of X is smaller than {1 / WIDEST_RANGE:g}. Rescale it.")
     return space

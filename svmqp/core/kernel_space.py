@@ -159,20 +159,23 @@ class KernelSpace(ImplicitSpace):
         """The fastest way to evaluate this kernel that is accurate on these rows."""
         if self.kernel.name != "rbf":
             return Tiles(self.kernel, None)
-        sample = self.points.fetch(np.arange(0, self.n, max(1, self.n // 256)))
-        wide = self.points.is_sparse and self.points.width > 20 * self.points.terms
-        origin = np.zeros(()) if wide else np.asarray(sample.mean(axis=0))
-        expanded = Tiles(self.kernel, origin)
-        loss = np.concatenate(list(self.points.map_blocks(_expansion_loss, shared=expanded)))
-        self._loss = loss
+        expanded, loss = self._expansion
         accurate = loss.mean() <= EXPANSION_TYPICAL and loss.max() <= EXPANSION_WORST
         return expanded if accurate else Tiles(self.kernel, None)
+
+    @cached_property
+    def _expansion(self) -> tuple[Tiles, Vector]:
+        """The RBF kernel expanded about the rows' middle, and what that loses on each row."""
+        sample = self.points.fetch(np.arange(0, self.n, max(1, self.n // 256)))
+        wide = self.points.is_sparse and self.points.width > 20 * self.points.terms
+        tiles = Tiles(self.kernel, np.zeros(()) if wide else np.asarray(sample.mean(axis=0)))
+        return tiles, np.concatenate(list(self.points.map_blocks(_expansion_loss, shared=tiles)))
 
     @cached_property
     def _sizes(self) -> tuple[Vector, Vector]:
         """Return (r, e) with |Kᵢⱼ| ≤ rᵢrⱼ and an error in Kᵢⱼ of at most (eᵢ + eⱼ)·rᵢrⱼ·UNIT."""
         if self.tiles.origin is not None:
-            return np.ones(self.n), self._loss + FUNCTION_ERROR / 2
+            return np.ones(self.n), self._expansion[1] + FUNCTION_ERROR / 2
         return self._formula_sizes(self.points)
 
     def _formula_sizes(self, points: MatrixSpace) -> tuple[Vector, Vector]:
@@ -219,17 +222,21 @@ class KernelSpace(ImplicitSpace):
         """Return Σⱼ βⱼk(x, xⱼ) for each of the points x, and its error."""
         tiles, support = self.tiles, np.flatnonzero(beta)
         right = tiles.right(tiles.left(self.points.fetch(support)))
-        scores = tiles.product(
-            lambda part: tiles.left(points.fetch(part)), points.n, right, beta[support]
-        )
-        if points is self.points:
-            sizes = self._sizes
-        elif tiles.origin is None:
-            sizes = self._formula_sizes(points)
-        else:
-            # A point too far away for the expansion to be accurate has no weight in the sum.
-            sizes = np.ones(points.n), np.full(points.n, self._sizes[1].max())
-        return scores, _error(sizes, self._sizes, beta, product_terms(len(support)))
+        terms, own = product_terms(len(support)), points is self.points
+
+        def product(a: Vector) -> Vector:
+            return tiles.product(lambda part: tiles.left(points.fetch(part)), points.n, right, a)
+
+        if tiles.origin is None:
+            sizes = self._sizes if own else self._formula_sizes(points)
+            return product(beta[support]), _error(sizes, self._sizes, beta, terms)
+        # These errors are relative to each Kᵢⱼ, so the same pass adds them up. A new point that is
+        # further out than any row has kernel values too small to matter.
+        loss = self._sizes[1]
+        per_column = terms + 2 + loss[support]
+        both = product(np.column_stack([beta[support], abs(beta[support]) * per_column]))
+        per_row = 1 + (loss if own else loss.max()) / per_column.min(initial=np.inf)
+        return both[:, 0].copy(), UNIT * per_row * both[:, 1]
 
     def gram(self, rows: Rows, columns: Rows) -> Vector:
         if self._stored is not None:

@@ -184,10 +184,14 @@ class MatrixSpace(Space):
         return Factor(self.X if self._ready else self.fetch(slice(None)))
 
     def condense(self, rows: Rows, mixes: list[Vector]) -> "MatrixSpace":
-        kept = self.fetch(rows)
         sums = sum(self.map_blocks(_combine_each, *mixes)) if mixes else np.empty((0, self.width))
         means = sums / np.reshape([a.sum() for a in mixes], (-1, 1))
-        if self.is_sparse and len(rows) * self.width > min(COPY_ENTRIES, 16 * kept.nnz):
+        if not self.is_sparse:
+            small = self.fetch(np.append(rows, rows[:1].repeat(len(mixes))))
+            small[len(rows) :] = means
+            return MatrixSpace(small)
+        kept = self.fetch(rows)
+        if len(rows) * self.width > min(COPY_ENTRIES, 16 * kept.nnz):
             return MatrixSpace(sparse.vstack([kept, sparse.csr_array(means)], format="csr"))
         return MatrixSpace(np.concatenate([dense(kept), means]))
 

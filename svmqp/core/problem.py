@@ -17,7 +17,7 @@ from svmqp.core.kernels import NAMES, Kernel
 from svmqp.core.matrix_space import MatrixSpace, dense, squared_norms
 from svmqp.core.memory import require_memory
 from svmqp.core.space import Space
-from svmqp.display import number
+from svmqp.display import counted, number
 from svmqp.errors import InputError
 
 HIGHEST_DEGREE = 100
@@ -98,7 +98,7 @@ class SVMProblem:
         """Describe the problem in one line."""
         loss = f"{self.loss.replace('_', ' ')} loss with C = {number(self.C)}"
         margin = "hard margin" if self.C is None else loss
-        return f"{self.n:,} rows × {self.d:,} features, {margin}, {self.kernel}"
+        return f"{self.n:,} rows × {counted(self.d, 'feature')}, {margin}, {self.kernel}"
 
     @property
     def penalty(self) -> Penalty:
@@ -131,7 +131,8 @@ class SVMProblem:
         y = self.counted(self.y)
         low, high = (float(cost) for cost in self.class_costs())
         costs = self.counted(self.weights) * (low if low == high else np.where(y > 0, high, low))
-        return Instance(space, y, costs, self.penalty, self._exact_cost)
+        equal = self.sample_weight is None and self.class_weight[0] == self.class_weight[1]
+        return Instance(space, y, costs, self.penalty, None if equal else self._exact_cost)
 
     def class_costs(self, *, decimal: bool = False) -> list[Scalar]:
         """Return C times the class weight, exactly, for the −1 and the +1 class."""
@@ -157,7 +158,7 @@ class SVMProblem:
 
     def _read_weights(self, sample_weight: Any, class_weight: Any) -> None:
         self.sample_weight = None
-        self.weights, self.rows = np.ones(self.n), np.arange(self.n)
+        self.weights, self.rows = np.broadcast_to(1.0, self.n), np.arange(self.n)
         if sample_weight is not None:
             self.sample_weight = inputs.read_weights(sample_weight, self.n)
             self.weights = inputs.as_float(self.sample_weight)
@@ -213,11 +214,9 @@ class SVMProblem:
         if self.kernel.function is not None:
             rows = points.factor().features
             K = dense(self.kernel.function(rows, rows))
-        elif self.n == self.d:
-            K = dense(self.X if self.source.dtype == object else self.source)
-            K = K if points.n == self.n else K[np.ix_(self.rows, self.rows)]
         else:
-            K = self.X
+            K = dense(self.X if self.source.dtype == object else self.source)
+            K = K if points.n == self.n or self.n != self.d else K[np.ix_(self.rows, self.rows)]
         if K.shape != (points.n, points.n):
             raise InputError(
                 f"The kernel matrix has shape {K.shape}, but must be square, with a row and a "

@@ -1,26 +1,20 @@
 """Kernel matrices times vectors, a tile at a time, on all cores, without storing the matrix."""
 
 import math
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import ThreadpoolController
 
 from svmqp.core.arithmetic import Matrix, Vector
 from svmqp.core.kernels import Kernel
 from svmqp.core.matrix_space import dense, squared_norms
+from svmqp.core.threads import in_parallel
 
 # A float64 tile of this shape stays in a core's own cache, and its sums are short.
 TILE_ROWS = 384
 TILE_COLUMNS = 128
-# Fewer kernel values than this are not worth waking other threads for.
-PARALLEL_VALUES = 200_000
 
 
 class Tiles:
@@ -71,11 +65,11 @@ class Tiles:
         return result
 
     def product(self, fetch: Callable[[slice], Matrix], n: int, right: Matrix, a: Vector) -> Vector:
-        """Return K·a, where `fetch` gives any slice of the n prepared left rows."""
+        """Return K·a for one or several columns a. `fetch` gives any slice of the n prepared left rows."""
         a = a.astype(self.dtype, copy=False)
         cuts = [slice(start, start + TILE_COLUMNS) for start in range(0, len(a), TILE_COLUMNS)]
         columns = [(_column_major(right[cut]), a[cut]) for cut in cuts]
-        result = np.zeros(n)
+        result = np.zeros((n, *a.shape[1:]))
         height = TILE_ROWS * 8 // np.dtype(self.dtype).itemsize
 
         def fill(part: slice) -> None:
@@ -94,44 +88,5 @@ def product_terms(count: int) -> int:
     return min(count, TILE_COLUMNS) + count // TILE_COLUMNS + 1
 
 
-@contextmanager
-def single_blas_thread() -> Iterator[None]:
-    """Keep BLAS on one thread: for small matrices, and while our own threads use the cores."""
-    with _blas().limit(limits=1):
-        yield
-
-
-def in_parallel(fill: Callable[[slice], None], n: int, values_per_row: int) -> None:
-    """Call `fill` on slices that cover n rows, with as many threads as BLAS was given."""
-    if n * values_per_row < PARALLEL_VALUES:
-        fill(slice(0, n))
-        return
-    workers = _workers()
-    # Short slices let Ctrl-C through.
-    step = min(-(-n // workers), max(2 * TILE_ROWS, 20_000_000 // values_per_row))
-    parts = [slice(start, min(start + step, n)) for start in range(0, n, step)]
-    with single_blas_thread():
-        list(_pool(os.getpid()).map(fill, parts))
-
-
 def _column_major(block: Matrix) -> Matrix:
     return block if sparse.issparse(block) else np.asfortranarray(block)
-
-
-@cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found.
-
-    controller = ThreadpoolController().select(user_api="blas")
-    controller.threads = min((lib["num_threads"] for lib in controller.info()), default=None)
-    return controller
-
-
-def _workers() -> int:
-    return int(_blas().threads or os.cpu_count() or 1)
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Return this process's pool. A forked child cannot use its parent's threads."""
-    return ThreadPoolExecutor(_workers(), thread_name_prefix="svmqp")

@@ -13,7 +13,8 @@ from svmqp.core.arithmetic import UNIT, Matrix, Rows, Vector, floats, to_float
 from svmqp.core.hyperplane import SCORE_TOLERANCE, Hyperplane, require_finite
 from svmqp.core.kernel_space import KernelSpace
 from svmqp.core.matrix_space import MatrixSpace, dense
-from svmqp.core.tiles import TILE_COLUMNS, TILE_ROWS, in_parallel, product_terms
+from svmqp.core.threads import in_parallel
+from svmqp.core.tiles import TILE_COLUMNS, TILE_ROWS, product_terms
 
 
 class Planes:

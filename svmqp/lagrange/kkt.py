@@ -1,7 +1,6 @@
 """The KKT conditions and the duality gap of any convex problem, from its current values."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
 
 import cvxpy as cp
 import numpy as np
@@ -15,7 +14,7 @@ from svmqp.check.condition import (
     condition_table,
 )
 from svmqp.display import Block, Displayable, Heading, number
-from svmqp.errors import InputError
+from svmqp.errors import require_tolerance
 from svmqp.lagrange.arrays import Array, ratio
 from svmqp.lagrange.cones import Origin
 from svmqp.lagrange.places import Places
@@ -115,12 +114,6 @@ def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTRepo
     """
     require_tolerance(tol)
     return report(problem, standard_form(problem), tol)
-
-
-def require_tolerance(tol: float) -> None:
-    """Raise unless `tol` can serve as a relative tolerance."""
-    if not (isinstance(tol, Real) and 0 < tol < 1):
-        raise InputError(f"tol is relative and must lie between 0 and 1, not {tol!r}. Try 1e-6.")
 
 
 def report(problem: cp.Problem, form: StandardForm, tol: float) -> KKTReport:

@@ -8,10 +8,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from svmqp.errors import InputError, NotConvexError
+from svmqp.errors import InputError, NotConvexError, require_tolerance
 from svmqp.lagrange.convexity import admitted
 from svmqp.lagrange.instances import Instance, generated, given, simpler
-from svmqp.lagrange.kkt import DEFAULT_TOLERANCE, require_tolerance
+from svmqp.lagrange.kkt import DEFAULT_TOLERANCE
 from svmqp.lagrange.optimum import claimed, confirmed
 from svmqp.lagrange.standard import quietly
 from svmqp.lagrange.verdict import DualCheck, Trial

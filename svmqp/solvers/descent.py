@@ -56,9 +56,19 @@ class Point:
 
 
 def descend(
-    svm: Instance, point: Point, ramp: Ramp, settings: Settings, *, tol: float, steps: int = 50
+    svm: Instance,
+    point: Point,
+    ramp: Ramp,
+    settings: Settings,
+    *,
+    tol: float,
+    steps: int = 50,
+    typical: bool = False,
 ) -> Point:
-    """Take Newton steps until a full one moves no score by more than `tol`."""
+    """Take Newton steps until a full one moves no score by more than `tol`.
+
+    With `typical`, that is asked only of the root mean square of the moves.
+    """
     space, y = svm.space, svm.y
     w, b, z, taken = point.w, point.b, point.z, 0
     solved: Rows | None = None
@@ -78,9 +88,13 @@ def descend(
         length = _line_search(ramp, line, alpha, dz, float(w @ inner), float(dw @ inner))
         w, b, z, taken = w + length * dw, b + length * db, z + length * dz, taken + 1
         solved = curved if exact and length == 1 else None
-        if length == 0 or max(dz.max(), -dz.min()) <= tol:
+        if length == 0 or _moved(dz, typical) <= tol:
             break
     return Point(w, b, z, point.steps + taken)
+
+
+def _moved(dz: Vector, typical: bool) -> float:
+    return float(np.sqrt(dz @ dz / len(dz)) if typical else max(dz.max(), -dz.min()))
 
 
 def _line_search(

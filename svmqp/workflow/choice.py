@@ -18,6 +18,9 @@ MOST_CVXPY_ENTRIES = 3e6
 NARROW = 600
 SMO_STEPS_PER_ROW = 100
 SMO_ROWS = 100
+# BLAS starts no threads under the first size, and profits from them over the second.
+FEWEST_THREADED_ENTRIES = 5000
+LONG_PASS_ENTRIES = 10**7
 
 
 def screening_pays(svm: Instance, *, native: bool) -> bool:
@@ -28,6 +31,14 @@ def screening_pays(svm: Instance, *, native: bool) -> bool:
         return svm.n > SCREEN_FOR_CVXPY
     helps = svm.penalty != "squared_hinge" and svm.space.width <= NARROW
     return helps and svm.n > SCREEN_FOR_NATIVE
+
+
+def prefers_one_thread(svm: Instance) -> bool:
+    """Threads cost BLAS more than they give, except on long passes and large factors."""
+    entries = getattr(svm.space, "entries", svm.n**2)
+    if not svm.space.linear:
+        return entries > FEWEST_THREADED_ENTRIES
+    return FEWEST_THREADED_ENTRIES < entries < LONG_PASS_ENTRIES
 
 
 def auto_solvers(

@@ -22,6 +22,11 @@ FEWEST_SAMPLE_ROWS = 500
 CUT = 4.0
 # Rows within this many h of the margin take part in a round.
 BAND = 3.0
+# Rows within this many h go to the solver, and the rounds end when 1 h holds so many per column.
+KEPT = 2.0
+ROWS_PER_COLUMN = 8
+# A round ends when a step moves a typical score by less than this many h.
+SETTLED = 0.25
 NARROWEST = 1e-4
 # With more rows than this, later rounds keep to the first round's band, and make no full passes.
 MANY_ROWS = 50_000
@@ -48,7 +53,7 @@ def estimate(svm: Instance, settings: Settings) -> Estimate:
         return _by_smo(svm, settings)
     if svm.penalty == "hinge" and svm.space.width <= NARROW:
         point, h = _by_rounded_hinge(svm, settings, final=True)
-        return Estimate(Answer(point.w, point.b, _ramp(svm, h)(point.z)), point.z, 2 * h)
+        return Estimate(Answer(point.w, point.b, _ramp(svm, h)(point.z)), point.z, KEPT * h)
     if svm.penalty == "hard" and svm.n > 4 * (FEWEST_SAMPLE_ROWS + 4 * svm.space.width):
         return _by_growing_sample(svm, settings)
     return _by_newton(svm, settings)
@@ -118,7 +123,7 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
         point, h = Point(np.zeros(d), 0.0, np.ones(svm.n)), 1.5
     else:
         rough, h = _by_rounded_hinge(sample, settings, final=False)
-        point = _moved_to(svm, rough)
+        point, sample = _moved_to(svm, rough), None
     work, previous = svm, svm.n + 1
     while True:
         point, band = _round(work, point, h, settings)
@@ -126,7 +131,7 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
             settings.progress(estimated_gap(work, _ramp(work, h)(point.z), point.z))
         within = int(np.count_nonzero(abs(point.z) < h))
         noise = np.sqrt((d + 1) * np.count_nonzero(point.z > -h))
-        surplus = within / (8 * d + 100 if final else 4 * noise + 1)
+        surplus = within / (ROWS_PER_COLUMN * d + 100 if final else 4 * noise + 1)
         narrow = surplus <= 1 and (final or h <= WIDEST_FOR_ALL_ROWS)
         tied = within > 0.6 * previous and h < 0.05
         if narrow or tied or h <= NARROWEST or settings.expired:
@@ -148,12 +153,14 @@ def _round(
 
     Also returns the band's own problem, unless all rows were used.
     """
-    band, tol = BAND * h, h / 2
+    band, tol = BAND * h, SETTLED * h
     near = abs(point.z) < band
     while svm.n > 4 * FEWEST_SAMPLE_ROWS and 0 < 3 * np.count_nonzero(near) < svm.n:
         reduction = reduce(svm, near, (point.z > 0) & ~near, merge=False)
         small = reduction.small
-        moved = descend(small, _moved_to(small, point), _ramp(small, h), settings, tol=tol)
+        moved = descend(
+            small, _moved_to(small, point), _ramp(small, h), settings, tol=tol, typical=True
+        )
         moved = _moved_to(svm, moved)
         strays = np.flatnonzero(reduction.misplaced(moved.z))
         if abs(moved.z[strays]).sum() <= h * np.count_nonzero(abs(moved.z) < h) / 50:
@@ -162,4 +169,4 @@ def _round(
         near |= abs(point.z) < band
         if len(strays) < len(reduction.near):
             near[strays], point = True, moved
-    return descend(svm, point, _ramp(svm, h), settings, tol=tol), None
+    return descend(svm, point, _ramp(svm, h), settings, tol=tol, typical=True), None

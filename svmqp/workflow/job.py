@@ -1,7 +1,8 @@
 """One call of solve, verify or compare: its settings, and the work that its solvers share."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,12 +13,14 @@ from svmqp.check.certificate import Certificate
 from svmqp.core.arithmetic import is_rational, rational
 from svmqp.core.instance import Answer, Form
 from svmqp.core.problem import SVMProblem
+from svmqp.core.threads import single_blas_thread
 from svmqp.errors import InputError
 from svmqp.solvers.protocol import Settings, Solver
 from svmqp.workflow import precision
 from svmqp.workflow.attempt import Attempt, run_plain, run_polished
-from svmqp.workflow.choice import screening_pays
+from svmqp.workflow.choice import prefers_one_thread, screening_pays
 from svmqp.workflow.judge import Judge
+from svmqp.workflow.progress import progress_bar
 from svmqp.workflow.screening import Screen, make_screen, run_screened
 from svmqp.workflow.separation import require_separable
 from svmqp.workflow.solution import Solution
@@ -57,6 +60,14 @@ class Job:
         """The guess at the rows near the margin."""
         with np.errstate(all="ignore"):
             return make_screen(self.svm, self.settings)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Show progress, and keep BLAS from waking threads for work too small to share."""
+        threads = single_blas_thread if prefers_one_thread(self.svm) else nullcontext()
+        with threads, progress_bar(self.judge.tol) as progress:
+            self.settings = replace(self.settings, progress=progress)
+            yield
 
     def screens(self, *, native: bool) -> bool:
         """Tell whether to screen for a solver, which may be svmqp's own Newton method."""

@@ -1,7 +1,6 @@
 """Certify candidates for one problem, in float64 where that is enough and beyond it where not."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +13,7 @@ from svmqp.core.arithmetic import is_rational
 from svmqp.core.instance import Answer, Instance
 from svmqp.core.problem import SVMProblem
 from svmqp.core.rational import rational_instance
-from svmqp.display import number
-from svmqp.errors import InputError
+from svmqp.errors import InputError, require_tolerance
 from svmqp.workflow import precision
 from svmqp.workflow.precision import Refined
 
@@ -42,8 +40,8 @@ class Judge:
     ) -> None:
         if not isinstance(problem, SVMProblem):
             raise InputError(f"Expected an SVMProblem, not {type(problem).__name__}.")
-        if tol is not None and not (isinstance(tol, (int, float, np.floating)) and 0 < tol < 1):
-            raise InputError(f"tol must be between 0 and 1, not {tol!r}.")
+        if tol is not None:
+            require_tolerance(tol)
         if exact:
             precision.require_exact_size(problem)
         self.problem, self.exact, self.deadline = problem, exact, deadline
@@ -95,7 +93,7 @@ class Judge:
                 )
                 if best.ok:
                     break
-        return _without_score_bound(first) if best is first and only_scores else best
+        return first.without_score_bound() if best is first and only_scores else best
 
     def optimum(self, guess: Answer | None) -> Refined | None:
         """Solve in higher precision, from a guess if there is one."""
@@ -149,13 +147,3 @@ def is_sharp(certificate: Certificate) -> bool:
         return max(w.residual, scores.residual) <= SHARP
     # A float64 bound is a square root of rounding errors, and far above the true error.
     return w.residual <= SHARP and scores.residual <= 10 * SHARP and w.note != W_IS_ZERO
-
-
-def _without_score_bound(certificate: Certificate) -> Certificate:
-    """The bound on the scores is the one requirement that a large problem is let off."""
-    note = (
-        f"The scores are proved only to within {number(certificate.score_error, 2)}: the problem "
-        "is too large to tighten that in higher precision."
-    )
-    proofs = tuple(each for each in certificate.proofs if each.name != SCORES)
-    return replace(certificate, proofs=proofs, notes=(*certificate.notes, note))

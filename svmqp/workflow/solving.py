@@ -1,7 +1,6 @@
 """`solve`: one certified answer."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from svmqp.core.problem import SVMProblem
@@ -9,7 +8,6 @@ from svmqp.errors import NotCertifiedError
 from svmqp.solvers.protocol import Solver
 from svmqp.workflow.automatic import read_form, run
 from svmqp.workflow.job import Job
-from svmqp.workflow.progress import progress_bar
 from svmqp.workflow.solution import Solution
 
 
@@ -72,8 +70,7 @@ def solve(
         exact=exact,
         screening=screening,
     )
-    with progress_bar(job.judge.tol) as progress:
-        job.settings = replace(job.settings, progress=progress)
+    with job.working():
         solution = run(job, solver, read_form(form), independent=False)
     if solution.ok or (raw and solution.unpolished is not None):
         return solution

@@ -18,7 +18,6 @@ from svmqp.solvers.protocol import Solver
 from svmqp.workflow.automatic import is_auto, last_resort, run, solver_for
 from svmqp.workflow.job import Job
 from svmqp.workflow.judge import Judge
-from svmqp.workflow.progress import progress_bar
 from svmqp.workflow.solution import HIGHER_PRECISION, Solution
 
 
@@ -160,16 +159,16 @@ def verify(
         screening=screening,
     )
     deadline = job.settings.deadline
-    with progress_bar(job.judge.tol) as progress:
-        job.settings = replace(job.settings.halved(), progress=progress)
+    with job.working():
+        job.settings = job.settings.halved()
         primal = run(job, pair[0], "primal", independent=True)
         job.settings = replace(job.settings, deadline=deadline)
         dual = run(job, pair[1], "dual", independent=True)
-    certificate = _crossed(job, primal, dual)
-    if primal.ok and dual.ok and not certificate.ok and all(map(is_auto, pair)) and not raw:
-        step = f"moved on, because with the other side {certificate.reason}"
-        primal, dual = (last_resort(job, side, [step]) for side in (primal, dual))
         certificate = _crossed(job, primal, dual)
+        if primal.ok and dual.ok and not certificate.ok and all(map(is_auto, pair)) and not raw:
+            step = f"moved on, because with the other side {certificate.reason}"
+            primal, dual = (last_resort(job, side, [step]) for side in (primal, dual))
+            certificate = _crossed(job, primal, dual)
     return Verification(primal, dual, certificate)
 
 

@@ -108,3 +108,25 @@ def test_data_frames_are_matched_by_column_name():
     solution = svmqp.solve(SVMProblem(frame, [0, 1]))
     assert "w[age]" in repr(solution)
     assert solution.decision_function(frame[["height", "age"]]) == pytest.approx([-1, 1])
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.longdouble, list])
+def test_numbers_longer_than_float64_are_never_rounded_silently(dtype):
+    exact = [[2**60 + 100, 0.0], [2**60 + 412, 0.0]]
+    if dtype is np.longdouble and np.finfo(dtype).eps > 1e-17:
+        pytest.skip("long double is float64 here")
+    points = exact if dtype is list else np.array([[row[0]] for row in exact]).astype(dtype)
+    assert svmqp.solve(SVMProblem(points, [-1, 1])).w[0] == pytest.approx(2 / 312)
+
+
+def test_long_numbers_that_cannot_be_kept_are_refused_or_not_verified(monkeypatch):
+    points = np.array([[2**60 + 100], [2**60 + 412]])
+    with pytest.raises(ValueError, match="would round"):
+        SVMProblem(sparse.csr_array(points), [-1, 1])
+    monkeypatch.setattr("svmqp.workflow.precision.MOST_ENTRIES", 1)
+    assert not svmqp.verify(SVMProblem(points, [-1, 1])).certificate.condition("input").ok
+
+
+def test_costs_that_only_round_to_the_same_float_are_not_tied():
+    problem = SVMProblem([[1], [-1]], [1, -1], 0.125, sample_weight=[1 / 3, 1], class_weight={1: 3})
+    assert svmqp.solve(problem).b_interval == pytest.approx((-0.75, -0.75))

@@ -11,7 +11,7 @@ from svmqp.errors import NotSeparableError, TooLargeError
 from tests.samples import THREE, blobs
 
 BOOK = json.loads((Path(__file__).parents[1] / "cases" / "textbook.json").read_text())
-CASES = [case for case in (BOOK["cases"] if "cases" in BOOK else BOOK) if "svm" in case["kind"]]
+CASES = [case for case in BOOK if "svm" in case["kind"]]
 
 
 def exactly(strings):

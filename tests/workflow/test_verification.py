@@ -50,7 +50,7 @@ def test_neither_side_is_given_a_starting_point():
 
 
 def test_xor_needs_a_kernel():
-    with pytest.raises(NotSeparableError, match="C=1.0") as caught:
+    with pytest.raises(NotSeparableError, match="for a soft margin") as caught:
         svmqp.verify(SVMProblem(*XOR))
     assert caught.value.witness.point.tolist() == [0, 0]
     result = svmqp.verify(SVMProblem(*XOR, kernel="poly", degree=2, gamma=1, coef0=1))
