@@ -21,17 +21,17 @@ FEWEST_SAMPLE_ROWS = 500
 # The hinge is rounded off over |z| < h, and h is cut by this each round.
 CUT = 4.0
 # Rows within this many h of the margin take part in a round.
-BAND = 3.0
+BAND = 4.0
 # Rows within this many h go to the solver, and the rounds end when 1 h holds so many per column.
 KEPT = 2.0
 ROWS_PER_COLUMN = 8
 # A round ends when a step moves a typical score by less than this many h.
-SETTLED = 0.25
+SETTLED = 0.5
 NARROWEST = 1e-4
 # With more rows than this, later rounds keep to the first round's band, and make no full passes.
-MANY_ROWS = 50_000
+MANY_ROWS = 10_000
 # Wider than this, most rows enter Newton's matrix, which only a sample can afford.
-WIDEST_FOR_ALL_ROWS = 0.4
+WIDEST_FOR_ALL_ROWS = 0.5
 # Under a kernel: SMO's KKT violation, and the band that is kept, both in units of scores.
 KERNEL_TOLERANCE = 4e-3
 KERNEL_BAND = 1.5e-2
