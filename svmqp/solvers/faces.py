@@ -97,9 +97,9 @@ def _by_gram(G: Vector, scale: Scalar, bits: int | None, independent: bool) -> t
         return np.arange(0), np.asarray
     if not is_rational(G):
         tolerance = 8 * UNIT * max(scale, G.diagonal().max()) * np.sqrt(len(G))
-        features, kept = pivoted_cholesky(G, tolerance)
-        R = features[kept].T
-        return kept, lambda r: lapack.dpotrs(R, r)[0]
+        R, order, rank, _ = lapack.dpstrf(G.T, lower=1, tol=tolerance)
+        R = np.asfortranarray(R[:rank, :rank])
+        return order[:rank] - 1, lambda r: lapack.dpotrs(R, r, lower=1)[0]
     kept = np.arange(len(G))
     if not independent:
         kept = pivoted_cholesky(floats(G / G.diagonal().max()), DEPENDENT_FOR_RATIONALS)[1]

@@ -19,7 +19,9 @@ from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iteratio
 from svmqp.solvers.pairs import move_pairs, optimise_block
 from svmqp.solvers.protocol import Claim, Settings
 
-BLOCK = 512
+BLOCK = 384
+# A violation is weighed by a uniform draw to this power, which leaves its size only a small say.
+SPREAD = 40.0
 # Once this few rows are in play, they form one block (18 MB).
 LAST_BLOCK = 1500
 # A block is left when its violation has fallen to this share of the overall one.
@@ -100,7 +102,7 @@ class Decomposition:
         self.ridge = 1 / (2 * svm.costs) if svm.penalty == "squared_hinge" else np.zeros(svm.n)
         self.beta = np.zeros(svm.n) if alpha is None else self._feasible(alpha)
         self._tiles = _tiles(svm, rough)
-        self.active = np.arange(0)
+        self.active, self._random = np.arange(0), np.random.default_rng(0)
         self.recall()
 
     @property
@@ -202,12 +204,16 @@ class Decomposition:
         """Take the worst rows on each side, and the free rows that the last round moved."""
         if len(rising) <= (LAST_BLOCK if self.steps else BLOCK):
             return np.arange(len(rising))
-        half = BLOCK // 2
-        # Ties, as at the start, are broken evenly over the rows and not by their order.
-        jitter = np.sin(self.active * 1e3) * 1e-12
-        worst = [np.argpartition(side + jitter, half)[:half] for side in (-rising, falling)]
-        again = np.flatnonzero(np.isin(self.active, moved[:half], kind="table"))
-        return np.unique(np.concatenate([*worst, again]))
+        # The very worst rows are much alike, and few of them would move, so chance spreads the choice.
+        half, middle = BLOCK // 2, (rising.max() + falling.min()) / 2
+        chance = self._random.random(len(rising)) ** SPREAD
+        sides = (np.minimum(middle - rising, 1e9), np.minimum(falling - middle, 1e9))
+        chosen = np.zeros(len(rising), dtype=bool)
+        for side in sides:
+            chosen[np.argpartition(np.where(side < 0, side * chance, side), half)[:half]] = True
+            chosen[side.argmin()] = True
+        chosen[np.searchsorted(self.active, moved[:half]).clip(max=len(chosen) - 1)] = True
+        return np.flatnonzero(chosen)
 
     def _update(self, places: Rows, beta: Vector, r: Vector) -> Rows:
         """Store a block's result, and return the rows that moved and are free."""
