@@ -65,7 +65,7 @@ class Tiles:
         return result
 
     def product(self, fetch: Callable[[slice], Matrix], n: int, right: Matrix, a: Vector) -> Vector:
-        """Return K·a for one or several columns a. `fetch` gives any slice of the n prepared left rows."""
+        """Return K·a, where a may have several columns. `fetch` gives slices of the n left rows."""
         a = a.astype(self.dtype, copy=False)
         cuts = [slice(start, start + TILE_COLUMNS) for start in range(0, len(a), TILE_COLUMNS)]
         columns = [(_column_major(right[cut]), a[cut]) for cut in cuts]

@@ -28,6 +28,7 @@ class Dialect:
     time_limit: str | None = None
     careful: Mapping[str, Any] = field(default_factory=dict)
     smallest_tolerance: float = 0.0
+    prints: bool = True
 
 
 def _strict(*names: str) -> dict[str, Any]:
@@ -45,6 +46,7 @@ DIALECTS = {
         ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
         "time_limit",
         _strict("tol_infeas_abs", "tol_infeas_rel"),
+        prints=False,
     ),
     "SCS": Dialect(("eps_abs", "eps_rel"), "time_limit_secs", _strict("eps_infeas")),
     "HIGHS": Dialect(
@@ -90,7 +92,8 @@ def run_cvxpy(
     """
     name, start = solver.upper(), time.perf_counter()
     settings = {**_translate(name, tol, time_limit, careful), **(options or {})}
-    with _ONE_AT_A_TIME, _silence(not settings.get("verbose")) as printed:
+    prints = DIALECTS.get(name, Dialect()).prints
+    with _ONE_AT_A_TIME, _silence(prints and not settings.get("verbose")) as printed:
         try:
             problem.solve(solver=name, **{"warm_start": False, **settings})
             status, iterations = problem.status, problem.solver_stats.num_iters

@@ -201,10 +201,10 @@ class Decomposition:
             self._left = self._left[np.flatnonzero(keep)]
 
     def _choose(self, rising: Vector, falling: Vector, moved: Rows) -> Rows:
-        """Take the worst rows on each side, and the free rows that the last round moved."""
+        """Take violating rows on each side, and the free rows that the last round moved."""
         if len(rising) <= (LAST_BLOCK if self.steps else BLOCK):
             return np.arange(len(rising))
-        # The very worst rows are much alike, and few of them would move, so chance spreads the choice.
+        # The very worst rows are much alike and few would move, so chance spreads the choice.
         half, middle = BLOCK // 2, (rising.max() + falling.min()) / 2
         chance = self._random.random(len(rising)) ** SPREAD
         sides = (np.minimum(middle - rising, 1e9), np.minimum(falling - middle, 1e9))
