@@ -1,6 +1,6 @@
 """`python -m svmqp`."""
 
-from svmqp.cli.main import main
+from svmqp.cli.main import script
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(script())

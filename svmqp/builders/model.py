@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cvxpy as cp
 
 from svmqp.core.instance import Instance
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import SVMProblem, require_problem
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ def convex_instance(problem: SVMProblem | Instance) -> Instance:
     """Return the instance to build from. A non-convex kernel has no features, so it is refused."""
     if isinstance(problem, Instance):
         return problem
+    require_problem(problem)
     problem.convexity.require()
     return problem.instance
 

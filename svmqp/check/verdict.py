@@ -76,7 +76,7 @@ def _convexity(problem: SVMProblem, svm: Instance, dual: DualPoint, tol: float) 
     shift = getattr(svm.space, "shift", convexity.shift)
     moved, note = to_float(shift * dual.alpha.max()), "within rounding" if shift else "tested"
     if moved > tol:
-        statement = "K's own rounding moves no score: compute K in float64, or lower C"
+        statement = "K's rounding moves no score: lower C, or name a built-in kernel"
     return Condition(CONVEXITY, statement, moved, tol, note=note)
 
 

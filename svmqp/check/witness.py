@@ -7,6 +7,7 @@ import numpy as np
 from svmqp.check.bounds import read
 from svmqp.core.arithmetic import Rows, Vector, floats, fractions
 from svmqp.core.instance import Answer, Instance
+from svmqp.core.kernel_space import GramSpace
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import SVMProblem
 from svmqp.core.rational import RationalMatrixSpace, rational_instance
@@ -68,20 +69,26 @@ def checked_witness(
     if svm.y @ weights != 0:
         return None
     weights = 2 * weights / weights.sum()
-    space, point = svm.space, None
+    space, stored, point = svm.space, problem.instance.space, None
     if isinstance(space, RationalMatrixSpace):
         common = not space.combine(weights * svm.y).any()
         point = fractions(space.combine(weights * (svm.y > 0)))
     elif problem.kernel.transcendental:
         points = dense(problem.source[problem.rows[rows]])
         common = bool((points == points[0]).all())
+    elif isinstance(stored, GramSpace) and len(rows) == 2 and not problem.is_rounded:
+        common = bool(stored.same_rows(rows[:1], rows[1:])[0]) or _is_null(svm, weights)
     else:
-        common = space.bounded_norm_sq(weights * svm.y) == (0, 0)
+        common = _is_null(svm, weights)
     return (
         Witness(problem.rows[rows], floats(svm.y), fractions(weights), point, problem)
         if common
         else None
     )
+
+
+def _is_null(svm: Instance, weights: Vector) -> bool:
+    return svm.space.bounded_norm_sq(weights * svm.y) == (0, 0)
 
 
 def unseparated_rows(svm: Instance, plane: Answer) -> Rows:

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -27,6 +28,12 @@ COMMANDS = {
 }
 EXIT_CODES = "exit codes: 0 verified, 1 not verified, 2 bad input, 3 not separable"
 INTERRUPTED = 130
+
+
+def script() -> int:
+    """Run as a program. Ctrl-C ends it at once, even inside a solver that does not listen."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -52,7 +52,8 @@ def measure_convexity(space: ImplicitSpace, epsilon: float) -> Convexity:
     rows = np.arange(0, space.n, 1 if tested else -(-space.n // SAMPLED_ROWS))
     n = len(rows)
     K = _on_balanced_directions(space.gram(rows, rows))
-    noise = n * (4 * UNIT * space.largest + space.entry_error)
+    # What forming K and finding its eigenvalues can be expected to lose, with a factor to spare.
+    noise = 4 * UNIT * float(np.sqrt(n) * space.largest + np.linalg.norm(K)) + n * space.entry_error
     allowance = noise + ROUNDING_ALLOWANCE * n * epsilon * space.largest
     if lapack.dpotrf(K - 2 * noise * np.eye(n - 1))[1] == 0:
         return Convexity(0.0, 0.0, allowance, tested)

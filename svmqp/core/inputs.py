@@ -9,6 +9,7 @@ from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Scalar, Vector, exact_sum, floats, fraction, rationals
 from svmqp.core.matrix_space import COPY_ENTRIES, MatrixSpace, dense
+from svmqp.display import quoted
 from svmqp.errors import InputError
 
 # Lengths of rows, C and weights must lie within this factor of 1, so that no square overflows.
@@ -48,7 +49,8 @@ def read_numbers(values: Any, name: str) -> Vector:
         except _UNREADABLE:
             where = f"{name}[{', '.join(map(str, place))}]" if place else name
             raise InputError(
-                f"{where} is {str(value)[:40]!r}, which is not a finite number."
+                f"{where} is {quoted(value)}, which is not a finite number. To code text columns "
+                "or drop rows with gaps, pass the table through svmqp.load."
             ) from None
     return array.astype(object)
 
@@ -75,9 +77,10 @@ def as_float(values: Vector) -> Vector:
 def read_matrix(X: Any) -> Matrix:
     """Return X as a dense, CSR or Dask matrix. Small input is copied, and large is not."""
     if sparse.issparse(X) and X.ndim == 2:
+        X = sparse.csr_array(X)
         if read_numbers(X.data, "X").dtype == object:
             raise InputError(ROUNDED)
-        X = sparse.csr_array(X, dtype=np.float64)
+        X = X.astype(np.float64, copy=False)
         if not X.has_canonical_format or X.nnz <= COPY_ENTRIES:
             X = X.copy()
             X.sum_duplicates()
@@ -89,7 +92,7 @@ def read_matrix(X: Any) -> Matrix:
     if X.ndim != 2 or 0 in X.shape:
         raise InputError(
             f"X has shape {X.shape}, but needs one row per point and at least one column. "
-            "For a single feature, pass X.reshape(-1, 1)."
+            "Use X.reshape(-1, 1) for a single feature, or X.reshape(1, -1) for a single point."
         )
     return X
 
@@ -136,7 +139,7 @@ def read_labels(y: Any, n: int) -> tuple[Vector, Vector]:
     if labels.shape != (n,):
         raise InputError(f"X has {n:,} rows but y has shape {labels.shape}. Give one label a row.")
     try:
-        missing = labels != labels
+        missing = np.ravel(y.mask) if np.ma.is_masked(y) else labels != labels
         if missing.any():
             raise InputError(f"The label of row {np.argmax(missing)} is missing. Drop that row.")
         other = labels != labels[0]
@@ -168,6 +171,7 @@ def read_weights(sample_weight: Any, n: int) -> Vector:
     """Return one non-negative weight per row."""
     given = read_numbers(sample_weight, "sample_weight")
     given = np.full(n, given) if given.ndim == 0 else given.copy()
+    given = given.ravel() if given.shape == (n, 1) else given
     if given.shape != (n,):
         raise InputError(f"X has {n:,} rows but sample_weight has shape {given.shape}.")
     weights = as_float(given)

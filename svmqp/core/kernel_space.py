@@ -49,8 +49,8 @@ class ImplicitSpace(Space):
 
     @property
     def entry_error(self) -> float:
-        """A bound on the error of any one Kᵢⱼ."""
-        return UNIT * self.largest
+        """A bound on the error of any one Kᵢⱼ. Stored values have none."""
+        return 0.0
 
     @property
     def radius(self) -> float:
@@ -143,6 +143,12 @@ class GramSpace(ImplicitSpace):
 
     def take(self, rows: Rows) -> "GramSpace":
         return GramSpace(self.gram(rows, rows)).shifted(self.shift)
+
+    def fingerprints(self) -> Vector:
+        return MatrixSpace(self.K).fingerprints()
+
+    def same_rows(self, first: Rows, second: Rows) -> Vector:
+        return MatrixSpace(self.K).same_rows(first, second)
 
 
 class KernelSpace(ImplicitSpace):

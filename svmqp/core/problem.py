@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -176,14 +176,16 @@ class SVMProblem:
             raise InputError("A Dask array needs the linear kernel. Otherwise pass X.compute().")
         if name in ("linear", "precomputed", "callable"):
             return Kernel(name, function=kernel if callable(kernel) else None)
-        if not isinstance(degree, Integral) or not 0 <= int(degree) <= HIGHEST_DEGREE:
+        if not isinstance(degree, Real) or degree not in range(HIGHEST_DEGREE + 1):
             raise InputError(f"degree must be an integer up to {HIGHEST_DEGREE}, not {degree!r}.")
         if isinstance(gamma, str) and gamma.lower() in ("scale", "auto"):
             variance = self._variance() if gamma.lower() == "scale" else 1.0
             gamma = 1 / (self.d * variance) if variance else 1.0
         else:
             gamma = inputs.read_scalar(gamma, 'gamma, unless "scale" or "auto",')
-        return Kernel(name, gamma, int(degree), inputs.read_scalar(coef0, "coef0", positive=False))
+        return Kernel(
+            name, gamma, int(float(degree)), inputs.read_scalar(coef0, "coef0", positive=False)
+        )
 
     def _variance(self) -> float:
         """Return the variance of all the entries of X, each counted by its row's weight."""
@@ -228,6 +230,12 @@ class SVMProblem:
         if asymmetry > ASYMMETRY * self._epsilon * abs(K).max():
             raise InputError(f"The kernel matrix differs from its transpose by {asymmetry:.3g}.")
         return GramSpace((K + K.T) / 2 if asymmetry else K)
+
+
+def require_problem(problem: object) -> None:
+    """Raise unless `problem` is an `SVMProblem`."""
+    if not isinstance(problem, SVMProblem):
+        raise InputError(f"Expected SVMProblem(X, y, ...), not {type(problem).__name__}.")
 
 
 def _spread(block: Matrix, mean: float, share: Vector) -> float:

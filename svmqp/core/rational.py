@@ -14,6 +14,7 @@ from svmqp.core.arithmetic import (
     Vector,
     flint_entries,
     flint_matrix,
+    floats,
     fraction,
     rational,
     rational_product,
@@ -22,7 +23,7 @@ from svmqp.core.arithmetic import (
     zeros_like,
 )
 from svmqp.core.instance import Instance
-from svmqp.core.kernel_space import GramSpace
+from svmqp.core.kernel_space import GramSpace, pivoted_cholesky
 from svmqp.core.kernels import Kernel
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import SVMProblem
@@ -30,7 +31,7 @@ from svmqp.core.space import Space
 
 # Irrational kernel values are enclosed to this many bits, unless a caller asks for more.
 BITS = 256
-# Up to this many rows, a Gram matrix that is singular to float64 is tested exactly.
+# Up to this rank, a Gram matrix that is singular to float64 is tested exactly.
 EXACTLY_TESTED_ROWS = 120
 
 
@@ -174,7 +175,7 @@ def rational_kernel(kernel: Kernel, *, decimal: bool) -> Kernel:
 def _rational_space(problem: SVMProblem, chosen: Rows, decimal: bool, bits: int) -> Space:
     space, kernel = problem.instance.space, rational_kernel(problem.kernel, decimal=decimal)
     if isinstance(space, GramSpace) and kernel.function is not None:
-        X = rationals(space.take(np.searchsorted(problem.rows, chosen)).K, decimal=decimal)
+        X = rationals(space.take(np.searchsorted(problem.rows, chosen)).K)
     else:
         X = dense(problem.source[chosen])
         X = rationals(X[:, chosen] if isinstance(space, GramSpace) else X, decimal=decimal)
@@ -192,8 +193,23 @@ def _rational_space(problem: SVMProblem, chosen: Rows, decimal: bool, bits: int)
 
 def _is_exactly_convex(space: RationalKernelSpace) -> bool:
     """A symmetric matrix is semidefinite when its characteristic polynomial alternates in sign."""
-    if space.entry_error or space.n > EXACTLY_TESTED_ROWS:
+    if space.entry_error:
         return False
     K = space.gram(np.arange(space.n), np.arange(space.n))
-    anchored = (K - K[0] - K[:, :1] + K[0, 0])[1:, 1:]
-    return all(term >= 0 for term in flint_matrix(-anchored).charpoly().coeffs())
+    G = (K - K[0] - K[:, :1] + K[0, 0])[1:, 1:]
+    if len(G) > EXACTLY_TESTED_ROWS:
+        G = _core_of(G)
+    return G is not None and all(term >= 0 for term in flint_matrix(-G).charpoly().coeffs())
+
+
+def _core_of(G: Vector) -> Vector | None:
+    """Return a small block of G whose rows span all the others exactly, if there is one."""
+    pivots = pivoted_cholesky(floats(G))[1]
+    core = G[np.ix_(pivots, pivots)]
+    if len(pivots) > EXACTLY_TESTED_ROWS or not flint_matrix(core).det():
+        return None
+    for columns in (slice(8), slice(None)):  # A few columns first, since most matrices fail.
+        shares = flint_matrix(core).solve(flint_matrix(G[pivots, columns]))
+        if flint_matrix(G[:, pivots]) * shares != flint_matrix(G[:, columns]):
+            return None
+    return np.asarray(core)

@@ -15,6 +15,11 @@ from svmqp.workflow.job import Job, best_of
 from svmqp.workflow.judge import is_sharp
 from svmqp.workflow.solution import HIGHER_PRECISION, Solution
 
+UNDECIDABLE = (
+    "stopped, because the classes look inseparable, but the rounding in the kernel matrix leaves "
+    "no proof of that. Pass C for a soft margin, or the points with a built-in kernel"
+)
+
 
 def is_auto(solver: str | Solver) -> bool:
     """Tell whether the choice of solver is left to svmqp."""
@@ -79,6 +84,8 @@ def _automatically(job: Job, form: Form | None, independent: bool) -> Solution:
         if solution.ok or job.settings.expired or not job.problem.convexity.tested:
             return best_of([*tried, replace(solution, steps=(*steps, *solution.steps))])
         job.rule_out_inseparable()
+        if job.undecidable:
+            return replace(solution, steps=(*solution.steps, UNDECIDABLE))
         tried.append(solution)
         steps.append(f"moved on, because {solution.reason}")
         if proof.worst_residual <= job.judge.tol and not job.judge.is_small:

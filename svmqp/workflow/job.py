@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from svmqp.workflow.judge import Judge
 from svmqp.workflow.progress import progress_bar
 from svmqp.workflow.screening import Screen, make_screen, run_screened
 from svmqp.workflow.separation import require_separable
-from svmqp.workflow.solution import Solution
+from svmqp.workflow.solution import OUT_OF_TIME, Solution
 
 # An interval of b that is narrower than this, in units of scores, is rounding noise.
 WIDE_INTERVAL = 1e-9
@@ -43,8 +44,10 @@ class Job:
         exact: bool = False,
         screening: bool | None = None,
     ) -> None:
-        if time_limit is not None and not time_limit > 0:
-            raise InputError(f"time_limit must be a positive number of seconds, not {time_limit}.")
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+            raise InputError(
+                f"time_limit must be a positive number of seconds, not {time_limit!r}."
+            )
         if raw and exact:
             raise InputError("raw leaves a solver's answer untouched, so it cannot also be exact.")
         deadline = None if time_limit is None else time.monotonic() + time_limit
@@ -53,6 +56,7 @@ class Job:
         self.problem, self.svm = problem, self.judge.svm
         self.exact, self.screening = exact, screening
         self.settings = Settings(tol, deadline, options or {}, raw)
+        self.undecidable = False
         self._separability_known = problem.penalty != "hard"
 
     @cached_property
@@ -88,9 +92,12 @@ class Job:
         origin = self.svm.space.origin
         attempt = attempt.mapped(lambda answer: answer.moved_back(origin))
         solution = self.certified(self._made_exact(attempt) if self.exact else attempt)
+        if not solution.ok and settings.expired:
+            attempt = attempt.after(OUT_OF_TIME)
+            solution = replace(solution, steps=(OUT_OF_TIME, *solution.steps))
         if screened and not solution.ok and settings.expired:
             guess = replace(attempt, polished=self.screen.guess.answer.moved_back(origin))
-            step = "ran out of time, and kept the screening's own estimate"
+            step = "kept the screening's own estimate"
             return best_of([solution, self.certified(replace(guess, steps=(*guess.steps, step)))])
         return solution
 
@@ -130,7 +137,10 @@ class Job:
         """In exact mode, an answer that could not be made exact does not pass."""
         certificate = self.judge.in_float64(answer)
         missing = replace(
-            certificate.proofs[0], name="exactness", statement="the gap is 0", tolerance=0.0
+            certificate.proofs[0],
+            name="exactness",
+            statement="finished in rationals",
+            tolerance=0.0,
         )
         return replace(certificate, proofs=(*certificate.proofs, missing))
 
@@ -146,7 +156,10 @@ class Job:
     def rule_out_inseparable(self) -> None:
         """After a failure, raise `NotSeparableError` if that is provably the cause."""
         if not self._separability_known and not self.settings.expired:
-            require_separable(self.problem, exact=self.exact, deadline=self.settings.deadline)
+            deadline = self.settings.deadline
+            self.undecidable = not require_separable(
+                self.problem, exact=self.exact, deadline=deadline
+            )
             self._separability_known = True
 
 

@@ -11,9 +11,9 @@ from svmqp.check.condition import DUAL_FEASIBILITY
 from svmqp.check.verdict import certify
 from svmqp.core.arithmetic import is_rational
 from svmqp.core.instance import Answer, Instance
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import SVMProblem, require_problem
 from svmqp.core.rational import rational_instance
-from svmqp.errors import InputError, require_tolerance
+from svmqp.errors import require_tolerance
 from svmqp.workflow import precision
 from svmqp.workflow.precision import Refined
 
@@ -38,8 +38,7 @@ class Judge:
         exact: bool = False,
         deadline: float | None = None,
     ) -> None:
-        if not isinstance(problem, SVMProblem):
-            raise InputError(f"Expected an SVMProblem, not {type(problem).__name__}.")
+        require_problem(problem)
         if tol is not None:
             require_tolerance(tol)
         if exact:

@@ -19,8 +19,8 @@ CERTAINLY_BOUND = 1e-8
 POSSIBLY_BOUND = 1e-2
 # With no multipliers to go by, a row whose |z| is under this is taken to lie on the margin.
 ON_MARGIN = 1e-4
-# Scores that differ by less than this are the same to any solver.
-SCORE_NOISE = 1e-6
+# Where w = 0, a solver's scores are off by up to this share of what its α could give.
+SCORE_NOISE = 5e-3
 # More free rows than this are too many to factor.
 MOST_FREE_ROWS = 5000
 
@@ -49,7 +49,8 @@ def polish(svm: Instance, raw: Answer, form: Form, deadline: float | None) -> Po
         return Polish(None, f"not polished: no optimum within {limit} corrections")
     if form == "primal":
         after = svm.space.scores(done.answer.w)
-        far = np.ptp(after - scores) > FURTHEST * np.ptp(after) + SCORE_NOISE
+        unit = min(1.0, done.answer.alpha.sum() * svm.space.radius**2)
+        far = np.ptp(after - scores) > FURTHEST * np.ptp(after) + SCORE_NOISE * unit
     else:
         scale = _scale(svm, done.answer.alpha)
         before, after = raw.alpha / scale, done.answer.alpha / scale

@@ -70,13 +70,17 @@ def separability(X: Any, y: Any, *, exact: bool = False) -> Separability:
     return Separability(problem, found.w, found.b)
 
 
-def require_separable(problem: SVMProblem, *, exact: bool, deadline: float | None) -> None:
-    """Raise `NotSeparableError` if a witness can be found."""
+def require_separable(problem: SVMProblem, *, exact: bool, deadline: float | None) -> bool:
+    """Raise `NotSeparableError` if a witness can be found.
+
+    Returns False if the kernel matrix's own rounding hides whether there is one.
+    """
     found = _decide(problem, exact, deadline)
     if isinstance(found, Witness):
         raise NotSeparableError(
             f"No hard margin exists. {found.sentence()} Pass C=1.0 for a soft margin.", found
         )
+    return found is not None or not problem.convexity.shift
 
 
 def _decide(problem: SVMProblem, exact: bool, deadline: float | None) -> Witness | Answer | None:
@@ -160,6 +164,8 @@ def _in_rationals(
     # Far out along the weights, the method sees at once that they are nearly a ray.
     alpha = rationals(np.append(weights, 0.0 * ends) * 2.0**40 / (svm.space.radius**2 or 1))
     whole = rational_instance(problem, decimal=exact) if precision.fits(problem) else None
+    if problem.convexity.shift and (whole is None or getattr(whole.space, "shift", None)):
+        return None  # Rounding has broken the very ties that would make a witness.
     while True:
         part = replace(rational_instance(problem, rows=rows, decimal=exact), penalty="hard")
         done = finish(part, alpha, corrections=50 * len(rows) + 1000, deadline=deadline)

@@ -20,6 +20,7 @@ from svmqp.workflow.solution_set import SolutionSet, SupportRoles
 
 # The name in place of a solver's when the answer came from the last resort.
 HIGHER_PRECISION = "higher precision"
+OUT_OF_TIME = "ran out of time"
 # Up to this many entries of w get a line each in a report, when they have names.
 NAMED_WEIGHTS = 13
 
@@ -65,11 +66,11 @@ class Solution(Displayable):
         """Why the answer is not verified. Empty if it is."""
         if self.ok:
             return ""
+        late = "time ran out, and " if OUT_OF_TIME in self.steps else ""
         if self.unpolished is None and self.solver != HIGHER_PRECISION:
-            return f"{self.solver} gave no answer to the {self.form}, and said: {self.status}"
-        return (
-            f"{self.solver} said {self.status!r} on the {self.form}, but {self.certificate.reason}"
-        )
+            return f"{late}{self.solver} gave no answer to the {self.form}, and said: {self.status}"
+        claim = f"{self.solver} said {self.status!r} on the {self.form}"
+        return f"{late}{claim}, but {self.certificate.reason}"
 
     @cached_property
     def w(self) -> Vector | None:

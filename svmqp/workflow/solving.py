@@ -6,7 +6,7 @@ from typing import Any
 from svmqp.core.problem import SVMProblem
 from svmqp.errors import NotCertifiedError
 from svmqp.solvers.protocol import Solver
-from svmqp.workflow.automatic import read_form, run
+from svmqp.workflow.automatic import UNDECIDABLE, read_form, run
 from svmqp.workflow.job import Job
 from svmqp.workflow.solution import Solution
 
@@ -76,8 +76,9 @@ def solve(
         return solution
     proof = solution.certificate
     late = "The time limit was reached. " if job.settings.expired else ""
+    cause = f"svmqp {UNDECIDABLE}" if job.undecidable else solution.reason
     raise NotCertifiedError(
-        f"{late}Not verified: {solution.reason}. The optimum lies in "
+        f"{late}Not verified: {cause}. The optimum lies in "
         f"[{float(proof.lower):.9g}, {float(proof.upper):.9g}].",
         solution,
     )

@@ -11,7 +11,7 @@ import numpy as np
 from svmqp.check.certificate import Certificate
 from svmqp.core.arithmetic import Vector, floats, is_rational, rationals, root_above, to_float
 from svmqp.core.instance import FORMS, Answer
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import SVMProblem, require_problem
 from svmqp.display import Block, Displayable, Heading, Table, number
 from svmqp.errors import InputError
 from svmqp.solvers.protocol import Solver
@@ -110,7 +110,16 @@ class Verification(Displayable):
 
     def _disclosures(self) -> list[Block]:
         steps = [(side.form, step) for side in (self.primal, self.dual) for step in side.steps]
-        told = ("screened", "moved on", "solved to", "solved in", "kept", "not polished", "ran out")
+        told = (
+            "screened",
+            "moved on",
+            "solved to",
+            "solved in",
+            "kept",
+            "not polished",
+            "ran out",
+            "stopped",
+        )
         lines: list[Block] = [
             f"{form.title()}: {step}." for form, step in steps if step.startswith(told)
         ]
@@ -148,6 +157,7 @@ def verify(
     >>> result.ok, result.w.round(9), round(result.b, 9)
     (True, array([0.5, 0.5]), -2.0)
     """
+    require_problem(problem)
     pair = _pair(solver)
     job = Job(
         problem,

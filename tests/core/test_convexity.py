@@ -55,3 +55,10 @@ def test_a_matrix_too_large_to_test_is_not_verified(monkeypatch):
     result = svmqp.verify(SVMProblem(X @ X.T, y, 1, kernel="precomputed"))
     assert not result.ok
     assert "small enough to test" in result.reason
+
+
+def test_gram_matrices_of_unscaled_and_of_integer_data_are_verified_at_a_large_c():
+    X, y = blobs(150, 8)
+    for points, C in ((100 + 100 * X, 100), (np.round(30 * X), 1e6)):
+        solution = svmqp.solve(SVMProblem(points @ points.T, y, C, kernel="precomputed"))
+        assert solution.b == pytest.approx(svmqp.solve(SVMProblem(points, y, C)).b, abs=1e-4)

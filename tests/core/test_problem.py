@@ -32,6 +32,7 @@ X, Y = THREE
         ({"y": [1, 2, 3]}, "exactly two classes, and y has 3"),
         ({"y": [1, np.nan, 0]}, "row 1 is missing"),
         ({"y": ["a", None, "b"]}, "missing labels"),
+        ({"y": np.ma.array(Y, mask=[0, 1, 0])}, "row 1 is missing"),
         ({"C": 0}, "C must be"),
         ({"C": np.nan}, "C must be"),
         ({"loss": "log"}, "loss must be one of"),
@@ -130,3 +131,12 @@ def test_long_numbers_that_cannot_be_kept_are_refused_or_not_verified(monkeypatc
 def test_costs_that_only_round_to_the_same_float_are_not_tied():
     problem = SVMProblem([[1], [-1]], [1, -1], 0.125, sample_weight=[1 / 3, 1], class_weight={1: 3})
     assert svmqp.solve(problem).b_interval == pytest.approx((-0.75, -0.75))
+
+
+@pytest.mark.parametrize(
+    "storage", [sparse.dok_array, sparse.lil_matrix, sparse.coo_array, np.matrix]
+)
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+def test_any_storage_is_read(storage):
+    problem = SVMProblem(storage(np.array(X)), np.c_[Y], sample_weight=np.ones((3, 1)))
+    assert svmqp.solve(problem).w == pytest.approx([0.5, 0.5])

@@ -106,7 +106,7 @@ LIARS = {
 
 
 @pytest.mark.parametrize("name", LIARS)
-@pytest.mark.parametrize("C", [None, 1.0])
+@pytest.mark.parametrize("C", [None, 1.0, 1e-9])
 @pytest.mark.parametrize("exact", [False, True])
 def test_a_solver_that_does_not_solve_is_not_verified(name, C, exact):
     problem, liar = SVMProblem(*THREE, C=C), Fixed(name, LIARS[name])

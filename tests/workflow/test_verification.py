@@ -130,3 +130,23 @@ def test_progress_shows_only_in_a_terminal(monkeypatch):
         monkeypatch.setattr("sys.stderr", stream)
         svmqp.solve(SVMProblem(*blobs(), 1))
         assert ("gap" in stream.getvalue()) == stream.isatty()
+
+
+def test_a_rounded_gram_matrix_gives_a_witness_only_if_it_really_has_one():
+    X, y = blobs(150, apart=0.3)
+    K = X @ X.T
+    result = svmqp.verify(SVMProblem(K, y, kernel="precomputed"))
+    assert not result.ok
+    assert "look inseparable" in repr(result)
+    twice = np.append(np.arange(150), 7)
+    with pytest.raises(NotSeparableError, match="Rows 7 and 150"):
+        svmqp.verify(SVMProblem(K[np.ix_(twice, twice)], np.append(y, -y[7]), kernel="precomputed"))
+
+
+@pytest.mark.parametrize("solver", ["auto", "clarabel"])
+def test_an_optimum_at_w_zero_is_polished_too(solver):
+    X = [[3, 1], [2, 2], [1, 0], [3, 0], [1, 2], [0, 1]]
+    problem = SVMProblem(X, [1, -1, 1, 1, 1, -1], 4, sample_weight=[1, 1, 1, 2, 2, 1])
+    solution = svmqp.solve(problem, "primal", solver)
+    assert solution.support.tolist() == [1, 2, 4, 5]
+    assert abs(solution.w).max() < 1e-14
