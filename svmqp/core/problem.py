@@ -90,6 +90,20 @@ class SVMProblem:
         self._read_weights(sample_weight, class_weight)
         self.kernel = self._read_kernel(kernel, gamma, degree, coef0)
         self._space = self._make_space()
+        self._freeze()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_frozen" in vars(self):
+            raise AttributeError(f"An SVMProblem cannot be changed. Make a new one to set {name}.")
+        super().__setattr__(name, value)
+
+    def _freeze(self) -> None:
+        """What is derived from the problem is cached, so a change would get a stale verdict."""
+        for name in ("X", "source", "y", "classes", "weights", "sample_weight", "rows"):
+            if isinstance(values := getattr(self, name), np.ndarray):
+                setattr(self, name, values := values.view())
+                values.flags.writeable = False
+        self._frozen = True
 
     def __repr__(self) -> str:
         return f"<SVMProblem: {self.summary()}>"
@@ -166,8 +180,8 @@ class SVMProblem:
             for sign, label in zip((-1, 1), self.classes.tolist(), strict=True):
                 if not self.weights[self.y == sign].any():
                     raise InputError(f"Every row of class {label!r} has a sample weight of zero.")
-        self.class_weight = inputs.read_class_weights(
-            class_weight, self.classes, self.y, self.weights
+        self.class_weight = tuple(
+            inputs.read_class_weights(class_weight, self.classes, self.y, self.weights)
         )
 
     def _read_kernel(self, kernel: Any, gamma: Any, degree: Any, coef0: Any) -> Kernel:

@@ -28,7 +28,7 @@ def move_pairs(
     """
     n, steps, i, j = len(r), 0, -1, -1
     diagonal = np.diag(K).copy()
-    flat = 1e-14 * diagonal.max() + 1e-300
+    flat = 1e-14 * np.abs(diagonal).max() + 1e-300
     blocked_up = np.where(beta < high, 0.0, np.inf)
     blocked_down = np.where(beta > low, 0.0, np.inf)
     while True:

@@ -54,6 +54,7 @@ class Solution(Displayable):
     unpolished: Answer | None = None
 
     def _shown(self, values: Vector) -> Vector:
+        """Give out a copy, so that the certified numbers cannot be changed."""
         return fractions(values) if self.exact else floats(values).copy()
 
     @property
@@ -72,12 +73,12 @@ class Solution(Displayable):
         claim = f"{self.solver} said {self.status!r} on the {self.form}"
         return f"{late}{claim}, but {self.certificate.reason}"
 
-    @cached_property
+    @property
     def w(self) -> Vector | None:
         """The normal of the plane. None under a kernel, where `beta` stands for it."""
         return self._shown(self.answer.w) if self.problem.kernel.name == "linear" else None
 
-    @cached_property
+    @property
     def beta(self) -> Vector:
         """The coefficients of w = Σ βᵢxᵢ, one per input row. At an optimum βᵢ = αᵢyᵢ."""
         if self.w is None:
@@ -89,15 +90,15 @@ class Solution(Displayable):
         """The intercept. If several are optimal, it is the middle of `b_interval`."""
         return fraction(self.answer.b) if self.exact else to_float(self.answer.b) + 0.0
 
-    @cached_property
+    @property
     def alpha(self) -> Vector:
         """The multipliers, one per input row."""
         return self._shown(self.problem.spread(self.answer.alpha))
 
-    @cached_property
+    @property
     def support(self) -> Rows:
         """The input rows whose α is positive."""
-        return np.flatnonzero(self.alpha > 0)
+        return self.problem.rows[self.answer.alpha > 0]
 
     @property
     def b_interval(self) -> tuple[Any, Any]:

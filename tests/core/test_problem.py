@@ -140,3 +140,15 @@ def test_costs_that_only_round_to_the_same_float_are_not_tied():
 def test_any_storage_is_read(storage):
     problem = SVMProblem(storage(np.array(X)), np.c_[Y], sample_weight=np.ones((3, 1)))
     assert svmqp.solve(problem).w == pytest.approx([0.5, 0.5])
+
+
+def test_neither_a_problem_nor_a_solution_can_be_changed_behind_its_verdict():
+    problem = SVMProblem(X, Y, C=1)
+    solution = svmqp.solve(problem)
+    with pytest.raises(AttributeError, match="new one"):
+        problem.C = None
+    for values in (problem.X, problem.y):
+        with pytest.raises(ValueError, match="read-only"):
+            values[0] = 0
+    solution.w[:] = solution.alpha[0] = 9
+    assert [*solution.w, solution.alpha[0]] == pytest.approx([0.5, 0.5, 0.25])
