@@ -278,10 +278,10 @@ def _expansion_loss(block: Matrix, tiles: Tiles) -> Vector:
     """Return each row's share of the error in an expanded RBF exponent, in UNITs."""
     assert tiles.origin is not None
     if tiles.origin.ndim:
-        terms, lengths = block.shape[1], -tiles.left(block)[:, -2]
+        terms, lengths = block.shape[1], -tiles.left(block)[:, -2] * math.log(2)
     else:
         terms, lengths = np.diff(block.indptr), float(tiles.kernel.gamma) * squared_norms(block)
-    return np.asarray((3 * terms + 20) * lengths)
+    return np.asarray((3 * terms + 24) * lengths)
 
 
 def _error(

@@ -13,7 +13,7 @@ from svmqp.core.matrix_space import dense, squared_norms
 from svmqp.core.threads import in_parallel
 
 # A float64 tile of this shape stays in a core's own cache, and its sums are short.
-TILE_ROWS = 384
+TILE_ROWS = 768
 TILE_COLUMNS = 128
 
 
@@ -31,7 +31,7 @@ class Tiles:
         """Return rows in the form that `values` takes first."""
         if self.origin is None:
             return X
-        gamma = float(self.kernel.gamma)
+        gamma = float(self.kernel.gamma) / math.log(2)  # Powers of 2 are the quickest to take.
         X = dense(X) - self.origin if self.origin.ndim else sparse.csr_array(X)
         extra = np.column_stack([-gamma * squared_norms(X), np.ones(X.shape[0])])
         if sparse.issparse(X):
@@ -45,12 +45,16 @@ class Tiles:
         width = left.shape[1]
         return left[:, np.r_[: width - 2, width - 1, width - 2]]
 
-    def values(self, left: Matrix, right: Matrix) -> Vector:
-        """Return the kernel between two prepared blocks."""
+    def values(self, left: Matrix, right: Matrix, room: Vector | None = None) -> Vector:
+        """Return the kernel between two prepared blocks, in the flat array `room` if it can."""
         if self.origin is None:
             return self.kernel.values(left, right)
-        exponent = dense(left @ right.T)
-        return np.asarray(np.exp(exponent, out=exponent))
+        if room is None or sparse.issparse(left):
+            exponent = dense(left @ right.T)
+        else:
+            shape = len(left), len(right)
+            exponent = np.matmul(left, right.T, out=room[: shape[0] * shape[1]].reshape(shape))
+        return np.asarray(np.exp2(exponent, out=exponent))
 
     def matrix(self, left: Matrix, right: Matrix) -> Vector:
         """Return the kernel between two prepared blocks, as float64, using all cores."""
@@ -73,11 +77,12 @@ class Tiles:
         height = TILE_ROWS * 8 // np.dtype(self.dtype).itemsize
 
         def fill(part: slice) -> None:
+            room = np.empty(height * TILE_COLUMNS, self.dtype)
             for start in range(part.start, part.stop, height):
                 rows = slice(start, min(start + height, part.stop))
                 left, total = fetch(rows), result[rows]
                 for block, weights in columns:
-                    total += self.values(left, block) @ weights
+                    total += self.values(left, block, room) @ weights
 
         in_parallel(fill, n, len(a))
         return result

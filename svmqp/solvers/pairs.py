@@ -27,8 +27,8 @@ def move_pairs(
     the last pair, and the violation, which is −1 if the dual is unbounded.
     """
     n, steps, i, j = len(r), 0, -1, -1
-    diagonal = np.diag(K).copy()
-    flat = 1e-14 * np.abs(diagonal).max() + 1e-300
+    diagonal, gains = np.diag(K).copy(), np.empty(n)
+    flat = 1e-14 * np.abs(diagonal).max() + 1e-200
     blocked_up = np.where(beta < high, 0.0, np.inf)
     blocked_down = np.where(beta > low, 0.0, np.inf)
     while True:
@@ -41,15 +41,18 @@ def move_pairs(
         if not top - bottom > tol or steps >= most:
             return steps, i, j, max(top - bottom, 0.0)
 
-        i, row, best, curvature = first, K[first], 0.0, 1.0
+        # The gains are stored first, since a loop without a choice in it compiles to vector code.
+        i, row, own, best = first, K[first], diagonal[first], 0.0
         for k in range(n):
             drop = max(top - r[k] - blocked_down[k], 0.0)
-            along = max(diagonal[i] + diagonal[k] - 2 * row[k], flat)
-            if drop * drop * curvature > best * along:
-                best, curvature, j = drop * drop, along, k
+            gains[k] = drop * drop / max(own + diagonal[k] - 2 * row[k], flat)
+        for k in range(n):
+            if gains[k] > best:
+                best, j = gains[k], k
         if best == 0:
             return steps, i, j, 0.0
 
+        curvature = max(own + diagonal[j] - 2 * row[j], flat)
         rise, fall = high[i] - beta[i], beta[j] - low[j]
         if curvature <= flat and min(rise, fall) == np.inf:
             return steps, i, j, -1.0
@@ -93,5 +96,7 @@ optimise_block = _Mover()
 def _compiled() -> Callable[..., Progress]:
     from numba import njit
 
-    compiled: Callable[..., Progress] = njit(cache=True, nogil=True)(move_pairs)
+    compiled: Callable[..., Progress] = njit(cache=True, nogil=True, error_model="numpy")(
+        move_pairs
+    )
     return compiled

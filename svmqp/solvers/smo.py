@@ -19,11 +19,11 @@ from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iteratio
 from svmqp.solvers.pairs import move_pairs, optimise_block
 from svmqp.solvers.protocol import Claim, Settings
 
-BLOCK = 384
+BLOCK = 512
 # A violation is weighed by a uniform draw to this power, which leaves its size only a small say.
 SPREAD = 40.0
-# Once this few rows are in play, they form one block (18 MB).
-LAST_BLOCK = 1500
+# Once this few rows are in play, they form one block (8 MB).
+LAST_BLOCK = 1000
 # A block is left when its violation has fallen to this share of the overall one.
 BLOCK_GAIN = 0.1
 # The most entries of X that are prepared once for the tiles: 256 MB.

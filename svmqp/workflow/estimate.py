@@ -34,7 +34,7 @@ MANY_ROWS = 10_000
 WIDEST_FOR_ALL_ROWS = 0.5
 # Under a kernel: SMO's KKT violation, and the band that is kept, both in units of scores.
 KERNEL_TOLERANCE = 4e-3
-KERNEL_BAND = 1.5e-2
+KERNEL_BAND = 1e-2
 
 
 @dataclass(frozen=True, eq=False)
