@@ -68,7 +68,7 @@ def _automatically(job: Job, form: Form | None, independent: bool) -> Solution:
     target = job.screen.reduction.small if screened else job.svm
     warm = screened and not independent
     tried, steps, refusals = list[Solution](), list[str](), list[TooLargeError]()
-    for name, own_form in auto_solvers(target, form, textbook=independent, warm=warm):
+    for name, own_form in auto_solvers(target, form, textbook=independent, screened=screened):
         settings = _settings_for(name, target, job)
         try:
             solution = job.solve(

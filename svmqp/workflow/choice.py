@@ -42,13 +42,16 @@ def prefers_one_thread(svm: Instance) -> bool:
 
 
 def auto_solvers(
-    svm: Instance, form: Form | None, *, textbook: bool, warm: bool
+    svm: Instance, form: Form | None, *, textbook: bool, screened: bool
 ) -> list[tuple[str, Form]]:
     """List the solvers to try on `svm`, which is the screened problem if there is one.
 
     With `textbook`, cvxpy's solvers come first wherever they are quick. A solver of the other
     form comes last.
     """
+    # Under a kernel, screening has already paid for compiling SMO, which is then far quicker.
+    compiled = screened and not svm.space.linear
+    quick_work = QUICK_FOR_CVXPY / (20 if compiled else 1)
     work = svm.n * _rank(svm, look=textbook or form == "dual") ** 2
     general = ["clarabel", *(["piqp"] if is_installed("piqp") else [])]
     if work > TOO_SLOW_FOR_CVXPY or getattr(svm.space, "entries", 0) > MOST_CVXPY_ENTRIES:
@@ -56,14 +59,14 @@ def auto_solvers(
     cvxpy: list[tuple[str, Form]] = [(name, form or "primal") for name in general]
     native: list[tuple[str, Form]] = [("newton", "primal")]
     if not svm.space.linear and (
-        warm or svm.n > SCREEN_KERNEL or (not textbook and _smo_pays(svm))
+        compiled or svm.n > SCREEN_KERNEL or (not textbook and _smo_pays(svm))
     ):
         native.insert(0, ("smo", "dual"))
     elif work > QUICK_FOR_CVXPY and svm.n <= 10 * svm.space.width:
         native.append(("smo", "dual"))
     own = [pair for pair in native if form in (None, pair[1])]
     others = [pair for pair in native if pair not in own]
-    quick = work <= QUICK_FOR_CVXPY and (textbook or form == "dual")
+    quick = work <= quick_work and (textbook or form == "dual")
     return (cvxpy + own if quick else own + cvxpy) + others[-1:]
 
 
