@@ -65,8 +65,10 @@ def factor_face(
         first, (kept, inverse) = X @ X[0], _by_reflections(X[1:] - X[0])
     else:
         K = space.gram(rows, rows)
-        first, G = K[0], K[1:, 1:] - K[0, 1:] - (K[1:, :1] - K[0, 0])
-        kept, inverse = _by_gram(G, K[0, 0], bits, independent)
+        first, G = K[0].copy(), K[1:, 1:] - K[0, 1:]
+        G -= K[1:, :1] - K[0, 0]
+        del K
+        kept, inverse = _by_gram(G, first[0], bits, independent)
     order = np.concatenate([[0], kept + 1])
     rows, first = rows[order], first[order]
     own = space.take(rows) if space.linear else None
@@ -97,7 +99,7 @@ def _by_gram(G: Vector, scale: Scalar, bits: int | None, independent: bool) -> t
         return np.arange(0), np.asarray
     if not is_rational(G):
         tolerance = 8 * UNIT * max(scale, G.diagonal().max()) * np.sqrt(len(G))
-        R, order, rank, _ = lapack.dpstrf(G.T, lower=1, tol=tolerance)
+        R, order, rank, _ = lapack.dpstrf(G.T, lower=1, tol=tolerance, overwrite_a=1)
         R = np.asfortranarray(R[:rank, :rank])
         return order[:rank] - 1, lambda r: lapack.dpotrs(R, r, lower=1)[0]
     kept = np.arange(len(G))
