@@ -64,8 +64,7 @@ class Judge:
 
     def __call__(self, answer: Answer) -> Certificate:
         """Return the best certificate that can be had for `answer`."""
-        fits = precision.fits(self.problem)
-        long = self.exact or (fits and (self.problem.is_rounded or is_rational(answer.w)))
+        long = self._needs_long_numbers(answer)
         if long and not self.problem.convexity.refuted:
             known = self._refined.get(True)
             svm = known.svm if known else self.rational
@@ -76,23 +75,11 @@ class Judge:
         if (first.ok and not doubtful) or not self._is_promising(first):
             return first
         only_scores = [each.name for each in first.failures] == [SCORES]
-        best = first
-        for whole in self._routes(
-            answer, cheaply=(only_scores or first.ok) and not long, long=long
-        ):
-            refined = self._refine(answer, whole)
-            if refined is not None:
-                best = certify(
-                    self.problem,
-                    refined.svm,
-                    answer,
-                    self.tol,
-                    reference=refined.reference,
-                    exact=self.exact,
-                )
-                if best.ok:
-                    break
-        return first.without_score_bound() if best is first and only_scores else best
+        cheaply = (only_scores or first.ok) and not long
+        second = self._beside_optimum(answer, self._routes(answer, cheaply=cheaply, long=long))
+        if second is not None:
+            return second
+        return first.without_score_bound() if only_scores else first
 
     def optimum(self, guess: Answer | None) -> Refined | None:
         """Solve in higher precision, from a guess if there is one."""
@@ -102,6 +89,26 @@ class Judge:
             if refined is not None and (whole or self(refined.answer).ok):
                 break
         return refined
+
+    def _needs_long_numbers(self, answer: Answer) -> bool:
+        """Whether float64 would round the data or the answer, and so judge something else."""
+        longer = self.problem.is_rounded or is_rational(answer.w)
+        return self.exact or (longer and precision.fits(self.problem))
+
+    def _beside_optimum(self, answer: Answer, routes: list[bool]) -> Certificate | None:
+        """Certify with the bounds of a refined optimum. None if no route leads to one."""
+        certificate = None
+        for whole in routes:
+            refined = self._refine(answer, whole)
+            if refined is None:
+                continue
+            svm, reference = refined.svm, refined.reference
+            certificate = certify(
+                self.problem, svm, answer, self.tol, reference=reference, exact=self.exact
+            )
+            if certificate.ok:
+                break
+        return certificate
 
     def _is_promising(self, certificate: Certificate) -> bool:
         """Whether the failures could be the arithmetic's fault and not the candidate's."""

@@ -185,7 +185,6 @@ def _is_close(svm: Instance, reference: Reference) -> bool:
     if distance is None:
         return False
     in_scores, norm = to_float(distance * svm.space.radius), root_above(reference.reading.norm_sq)
-    is_zero = in_scores <= CLOSE**2 * min(
-        1, to_float(reference.reading.answer.alpha.sum() * svm.space.radius**2)
-    )
+    largest_score = to_float(reference.reading.answer.alpha.sum() * svm.space.radius**2)
+    is_zero = in_scores <= CLOSE**2 * min(1, largest_score)
     return is_zero or (in_scores <= CLOSE and to_float(distance) <= CLOSE * to_float(norm))

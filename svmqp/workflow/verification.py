@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.check.certificate import Certificate
-from svmqp.core.arithmetic import Vector, floats, is_rational, rationals, root_above, to_float
+from svmqp.core.arithmetic import Vector, is_rational, rationals, root_above, to_float
 from svmqp.core.instance import FORMS, Answer
 from svmqp.core.problem import SVMProblem, require_problem
 from svmqp.display import Block, Displayable, Heading, Table, number
@@ -73,9 +73,7 @@ class Verification(Displayable):
     def distance(self) -> float:
         """‖w_primal − w_dual‖."""
         first, second = self.primal.answer.w, self.dual.answer.w
-        if np.array_equal(floats(first), floats(second)) and is_rational(first) == is_rational(
-            second
-        ):
+        if is_rational(first) == is_rational(second) and np.array_equal(first, second):
             return 0.0
         space = self.problem.instance.space
         if is_rational(first) or is_rational(second):
@@ -198,11 +196,10 @@ def _pair(solver: str | Solver | Sequence[str | Solver]) -> list[str | Solver]:
 
 
 def _crossed(job: Job, primal: Solution, dual: Solution) -> Certificate:
-    if np.array_equal(primal.answer.alpha, dual.answer.alpha) and is_rational(
-        primal.answer.w
-    ) == is_rational(dual.answer.w):
-        return primal.certificate
     plane, multipliers = primal.answer, dual.answer
+    alike = is_rational(plane.w) == is_rational(multipliers.w)
+    if alike and np.array_equal(plane.alpha, multipliers.alpha):
+        return primal.certificate
     if is_rational(plane.w) or is_rational(multipliers.w):
         plane, multipliers = plane.as_rationals(), multipliers.as_rationals()
     with np.errstate(all="ignore"):
