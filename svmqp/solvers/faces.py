@@ -58,9 +58,9 @@ def factor_face(
     if isinstance(space, RationalMatrixSpace) and len(rows) > space.width + 1 and not independent:
         differences = floats(space.X[rows[1:]] - space.X[rows[0]])
         rows = rows[np.append(0, _by_reflections(differences)[0] + 1)]
-    narrow = isinstance(space, MatrixSpace) and not space.is_sparse
-    if narrow and len(rows) * space.width <= 16 * COPY_ENTRIES:
-        assert isinstance(space, MatrixSpace)
+    if isinstance(space, MatrixSpace):
+        rows = _few_that_span(space, rows)
+    if isinstance(space, MatrixSpace) and _is_narrow(space, len(rows)):
         X = dense(space.fetch(rows))
         first, (kept, inverse) = X @ X[0], _by_reflections(X[1:] - X[0])
     else:
@@ -81,6 +81,22 @@ def factor_face(
         return t, own.combine(t) if own else space.combine_rows(rows, t), r[0] - first @ t
 
     return Face(rows, solve)
+
+
+def _is_narrow(space: MatrixSpace, count: int) -> bool:
+    """Tell whether so many rows are better factored as they are than through their Gram matrix."""
+    small = count * space.width <= 16 * COPY_ENTRIES
+    return count > 2 * space.width or (small and not space.is_sparse)
+
+
+def _few_that_span(space: MatrixSpace, rows: Rows) -> Rows:
+    """Drop dependent rows a block at a time, since ties can make nearly every row free."""
+    most = max(2 * space.width + 2, COPY_ENTRIES // space.width)
+    while len(rows) > most:
+        X = dense(space.fetch(rows[:most]))
+        kept = rows[np.append(0, _by_reflections(X[1:] - X[0])[0] + 1)]
+        rows = kept if len(kept) > space.width else np.append(kept, rows[most:])
+    return rows
 
 
 def _by_reflections(X: Vector) -> tuple[Rows, Inverse]:

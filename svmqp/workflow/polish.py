@@ -1,5 +1,6 @@
 """Finish a solver's answer from the active set that it shows, without solving afresh."""
 
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +36,8 @@ class Polish:
 
 def polish(svm: Instance, raw: Answer, form: Form, deadline: float | None) -> Polish:
     """Return the exact optimum of the face that `raw` lies on, or of one close by."""
+    if deadline is not None and time.monotonic() > deadline:
+        return Polish(None, "not polished: no time was left")
     scores = svm.space.scores(raw.w)
     alpha = snapped(svm, raw.alpha, 1 - svm.y * (scores + raw.b))
     if not (alpha[svm.y > 0].any() and alpha[svm.y < 0].any()):

@@ -88,6 +88,17 @@ def test_many_rows_on_the_margin_are_verified():
     assert result.b == pytest.approx(-1)
 
 
+@pytest.mark.parametrize("unused_columns", [0, 200])
+def test_sparse_rows_that_all_tie_never_get_their_gram_matrix(unused_columns):
+    n, rng = 24_000, np.random.default_rng(0)
+    X = sparse.random_array((n, 100), density=0.05, rng=rng, format="csr")
+    X.resize((n, 100 + unused_columns))
+    problem = SVMProblem(X, rng.random(n) < 0.1, 1)
+    solution, peak = peak_bytes(lambda: svmqp.solve(problem))
+    assert solution.b == pytest.approx(-1)
+    assert peak < 8 * n**2 / 20
+
+
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_a_time_limit_ends_with_true_bounds(kernel):
     problem = SVMProblem(*blobs(4000), 1, kernel=kernel)
