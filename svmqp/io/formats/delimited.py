@@ -116,7 +116,7 @@ def _is_regular(columns: list[Cells], separator: str, width: int) -> bool:
     """Return whether the standard library would find the same cells as Arrow did."""
     odd = '["\r\n]|^$|\t' if separator == " " else '["\r\n]'
     for cells in columns:
-        if is_text(cells) and pc.any(pc.match_substring_regex(cells, odd)).as_py():
+        if is_text(cells) and pc.any(pc.match_substring_regex(pc.unique(cells), odd)).as_py():
             return False
         if separator == " " and cells.null_count:
             return False
