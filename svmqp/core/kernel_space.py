@@ -26,6 +26,7 @@ EXPANSION_WORST = 1e7
 REMEMBERED = 8
 # Up to this many rows, a remembering space stores its whole Gram matrix.
 STORED_ROWS = 400
+GATHERED_ROWS = 32
 
 
 class ImplicitSpace(Space):
@@ -139,7 +140,7 @@ class GramSpace(ImplicitSpace):
         return scores, terms * UNIT * self.largest * abs(beta).sum()
 
     def gram(self, rows: Rows, columns: Rows) -> Vector:
-        return np.asarray(self.K[np.ix_(rows, columns)])
+        return submatrix(self.K, rows, columns)
 
     def take(self, rows: Rows) -> "GramSpace":
         return GramSpace(self.gram(rows, rows)).shifted(self.shift)
@@ -246,7 +247,7 @@ class KernelSpace(ImplicitSpace):
 
     def gram(self, rows: Rows, columns: Rows) -> Vector:
         if self._stored is not None:
-            return np.asarray(self._stored[np.ix_(rows, columns)])
+            return submatrix(self._stored, rows, columns)
         left = self.tiles.left(self.points.fetch(rows))
         other = left if columns is rows else self.tiles.left(self.points.fetch(columns))
         return self.tiles.matrix(left, self.tiles.right(other))
@@ -261,6 +262,15 @@ class KernelSpace(ImplicitSpace):
 
     def same_rows(self, first: Rows, second: Rows) -> Vector:
         return self.points.same_rows(first, second)
+
+
+def submatrix(K: Vector, rows: Rows, columns: Rows) -> Vector:
+    """Return K on the given rows and columns, a few rows at a time so that they stay in cache."""
+    result = np.empty((len(rows), len(columns)))
+    for start in range(0, len(rows), GATHERED_ROWS):
+        part = slice(start, start + GATHERED_ROWS)
+        result[part] = K[rows[part]].take(columns, axis=1)
+    return result
 
 
 def pivoted_cholesky(K: Vector, tolerance: float = -1.0) -> tuple[Vector, Rows]:

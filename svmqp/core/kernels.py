@@ -9,7 +9,7 @@ from flint import arb, ctx, fmpq
 from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Vector, rational, rational_product
-from svmqp.core.matrix_space import dense
+from svmqp.core.matrix_space import dense, inner_products
 
 NAMES = ("linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed")
 
@@ -59,7 +59,7 @@ class Kernel:
 
             metric = "sqeuclidean" if self.name == "rbf" else "cityblock"
             return np.asarray(np.exp(-gamma * cdist(*_on_shared_columns(A, B), metric)))
-        inner = gamma * dense(A @ B.T) + coef0
+        inner = gamma * inner_products(A, B) + coef0
         if self.name == "sigmoid":
             return np.asarray(np.tanh(inner))
         power = np.ones_like(inner)

@@ -19,12 +19,15 @@ from svmqp.core.arithmetic import (
     slices,
 )
 from svmqp.core.space import Factor, Space
+from svmqp.core.threads import in_parallel
 
 # Up to this many entries (32 MB) are copied when that makes later passes simpler.
 COPY_ENTRIES = 2**22
 # A dense block has at most this many rows, which also bounds the length of any one float sum.
 BLOCK_ROWS = 4096
 BLOCK_ENTRIES = 2**20
+# BLAS makes this many products in the time that it takes to be worth counting as one value.
+PRODUCTS_PER_VALUE = 100
 # Two slices of this many bits multiply, and add up over a block, without rounding.
 SLICE_BITS = 19
 # Above this allowance on a score, a second pass finds a sharper one, column by column.
@@ -32,6 +35,8 @@ COARSE_ERROR = 1e-11
 # Data is centred when its mean is this many times its spread: overall, or in one column.
 FAR_OVERALL = 4.0
 FAR_IN_ONE_COLUMN = 1e3
+# That is judged on a sample of at most about this many entries.
+SAMPLE_ENTRIES = 2**17
 
 Task = Callable[..., Any]
 
@@ -39,6 +44,18 @@ Task = Callable[..., Any]
 def dense(X: Matrix) -> Vector:
     """Return X as an ndarray."""
     return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def inner_products(A: Matrix, B: Matrix) -> Vector:
+    """Return every aᵢ·bⱼ for two blocks of rows, when few of those are zero."""
+    if not (sparse.issparse(A) and sparse.issparse(B)):
+        return dense(A @ B.T)
+    if A.shape[0] < B.shape[0]:
+        return inner_products(B, A).T
+    used = np.unique(B.indices)
+    if len(used) * B.shape[0] > COPY_ENTRIES:
+        return dense(A @ B.T)
+    return np.asarray(A[:, used] @ B[:, used].T.toarray(order="C"))
 
 
 def squared_norms(X: Matrix) -> Vector:
@@ -168,7 +185,7 @@ class MatrixSpace(Space):
     def _centred(self) -> "MatrixSpace":
         if self.is_sparse or self.origin is not None:
             return self
-        sample = self.fetch(np.arange(0, self.n, max(1, self.n // 256)))
+        sample = self.fetch(np.arange(0, self.n, max(1, self.n // _sample_rows(self.width))))
         middle = sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
         offset, spread = middle**2, ((sample - middle) ** 2).sum(axis=0) / len(sample)
         far_column = (offset > FAR_IN_ONE_COLUMN**2 * spread) & (spread > 0)
@@ -208,6 +225,10 @@ def prepare_block(block: Matrix, origin: Vector | None) -> Matrix:
     return block if origin is None else block - origin
 
 
+def _sample_rows(width: int) -> int:
+    return min(max(SAMPLE_ENTRIES // width, 16), 256)
+
+
 def _with_values(block: Matrix, values: Vector) -> Matrix:
     return sparse.csr_array((values, block.indices, block.indptr), shape=block.shape)
 
@@ -240,17 +261,23 @@ def _combine_each(block: Matrix, _: None, *vectors: Vector) -> Vector:
 
 
 def _moments(block: Matrix, _: None, weights: Vector) -> Vector:
-    n, d = block.shape
-    total = np.zeros((d + 1, d + 1))
+    (n, d), totals = block.shape, {}
     step = max(1, BLOCK_ENTRIES // d)
-    for start in range(0, n, step):
-        root = np.sqrt(weights[start : start + step])
-        scaled = np.empty((len(root), d + 1))
-        piece = dense(block if n <= step else block[start : start + step])
-        np.multiply(piece, root[:, None], out=scaled[:, :d])
-        scaled[:, d] = root
-        total += scaled.T @ scaled
-    return total
+
+    def fill(part: slice) -> None:
+        total = np.zeros((d + 1, d + 1))
+        for start in range(part.start, part.stop, step):
+            rows = slice(start, min(start + step, part.stop))
+            root = np.sqrt(weights[rows])
+            scaled = np.empty((len(root), d + 1))
+            piece = dense(block if len(root) == n else block[rows])
+            np.multiply(piece, root[:, None], out=scaled[:, :d])
+            scaled[:, d] = root
+            total += scaled.T @ scaled
+        totals[part.start] = total
+
+    in_parallel(fill, n, d * d // PRODUCTS_PER_VALUE)
+    return np.asarray(sum(totals[start] for start in sorted(totals)))
 
 
 def _exact_partials(block: Matrix, _: None, a: Vector) -> list[Vector]:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Vector
 from svmqp.core.kernels import Kernel
-from svmqp.core.matrix_space import dense, squared_norms
+from svmqp.core.matrix_space import dense, inner_products, squared_norms
 from svmqp.core.threads import in_parallel
 
 # A float64 tile of this shape stays in a core's own cache, and its sums are short.
@@ -50,7 +50,7 @@ class Tiles:
         if self.origin is None:
             return self.kernel.values(left, right)
         if room is None or sparse.issparse(left):
-            exponent = dense(left @ right.T)
+            exponent = inner_products(left, right)
         else:
             shape = len(left), len(right)
             exponent = np.matmul(left, right.T, out=room[: shape[0] * shape[1]].reshape(shape))

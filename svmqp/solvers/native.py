@@ -19,6 +19,13 @@ def most_iterations(settings: Settings, name: str, default: int) -> int:
     return int(settings.options.get("max_iter", default))
 
 
+def signed_box(svm: Instance) -> tuple[Vector, Vector, Vector]:
+    """Return the bounds on each βᵢ = αᵢyᵢ, and what the squared hinge adds to K's diagonal."""
+    cap = svm.costs if svm.penalty == "hinge" else np.inf
+    ridge = 1 / (2 * svm.costs) if svm.penalty == "squared_hinge" else np.zeros(svm.n)
+    return np.where(svm.y > 0, 0, -cap), np.where(svm.y > 0, cap, 0), ridge
+
+
 def estimated_gap(svm: Instance, alpha: Vector, z: Vector) -> float:
     """Return roughly the relative gap, for a progress bar. This proves nothing."""
     slackness = alpha @ np.maximum(-z, 0)

@@ -4,15 +4,10 @@ It works on signed multipliers βᵢ = αᵢyᵢ in [lowᵢ, highᵢ], whose sum
 gradient rᵢ = yᵢ − (Kβ)ᵢ. The same function is interpreted for small jobs and compiled for large.
 """
 
-from collections.abc import Callable
-from functools import cache
-
 import numpy as np
 
 from svmqp.core.arithmetic import Vector
-
-# About a third of a second in the interpreter, counted in rows visited: the price of loading Numba.
-INTERPRETED_WORK = 300_000
+from svmqp.solvers.compiling import allowance, compiled
 
 Progress = tuple[int, int, int, float]
 
@@ -68,35 +63,14 @@ def move_pairs(
         steps += 1
 
 
-class _Mover:
-    """Runs `move_pairs`, compiling it once the process has done enough to make that worthwhile."""
-
-    allowance = INTERPRETED_WORK
-
-    def has_earned_compiling(self, work: float) -> bool:
-        """Count work that compiled SMO would have spared, and tell whether it has added up."""
-        self.allowance -= int(work)
-        return self.allowance <= 0 or bool(_compiled.cache_info().currsize)
-
-    def __call__(
-        self, K: Vector, beta: Vector, r: Vector, low: Vector, high: Vector, tol: float, most: int
-    ) -> Progress:
-        n = len(r)
-        if n * n > self.allowance or _compiled.cache_info().currsize:
-            return _compiled()(K, beta, r, low, high, float(tol), most)
-        progress = move_pairs(K, beta, r, low, high, tol, min(most, self.allowance // n))
-        self.allowance -= n * progress[0]
+def optimise_block(
+    K: Vector, beta: Vector, r: Vector, low: Vector, high: Vector, tol: float, most: int
+) -> Progress:
+    """Run `move_pairs`, compiled once the process has done enough to make that worthwhile."""
+    n = len(r)
+    if n * n > allowance.left or allowance.is_spent():
+        progress: Progress = compiled(move_pairs)(K, beta, r, low, high, float(tol), most)
         return progress
-
-
-optimise_block = _Mover()
-
-
-@cache
-def _compiled() -> Callable[..., Progress]:
-    from numba import njit
-
-    compiled: Callable[..., Progress] = njit(cache=True, nogil=True, error_model="numpy")(
-        move_pairs
-    )
-    return compiled
+    progress = move_pairs(K, beta, r, low, high, tol, min(most, allowance.left // n))
+    allowance.left -= n * progress[0]
+    return progress

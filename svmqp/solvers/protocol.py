@@ -43,6 +43,8 @@ class Settings:
         A guess that the solver may begin from.
     progress
         May be called with the current relative gap.
+    needed
+        The tolerance that the certificate will apply.
     """
 
     tol: float | None = None
@@ -51,6 +53,7 @@ class Settings:
     raw: bool = False
     start: Answer | None = None
     progress: Callable[[float], None] | None = None
+    needed: float = 1e-6
 
     @property
     def time_limit(self) -> float | None:

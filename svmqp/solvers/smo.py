@@ -15,7 +15,8 @@ from svmqp.core.instance import Answer, Form, Instance
 from svmqp.core.kernel_space import GramSpace, KernelSpace
 from svmqp.core.problem import SVMProblem
 from svmqp.core.tiles import Tiles
-from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations
+from svmqp.solvers import sweeps
+from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations, signed_box
 from svmqp.solvers.pairs import move_pairs, optimise_block
 from svmqp.solvers.protocol import Claim, Settings
 
@@ -24,6 +25,8 @@ BLOCK = 512
 SPREAD = 40.0
 # Once this few rows are in play, they form one block (8 MB).
 LAST_BLOCK = 1000
+# So do this many of a stored Gram matrix, where gathering blocks costs more than longer steps.
+STORED_BLOCK = 4000
 # A block is left when its violation has fallen to this share of the overall one.
 BLOCK_GAIN = 0.1
 # The most entries of X that are prepared once for the tiles: 256 MB.
@@ -59,9 +62,13 @@ class SmoSolver:
 
     def solve(self, svm: Instance, form: Form, settings: Settings) -> Claim:
         """Solve the dual of `svm`."""
-        run = Decomposition(svm, None if settings.start is None else settings.start.alpha)
         most = most_iterations(settings, self.name, STEPS_PER_ROW * (svm.n + 100))
         tol = settings.tol or DEFAULT_TOLERANCE
+        alpha, visits = None if settings.start is None else settings.start.alpha, 0
+        if sweeps.suits(svm):
+            alpha, visits = sweeps.by_sweeps(svm, tol / 4, most, settings)
+        run = Decomposition(svm, alpha)
+        run.steps = visits
         status = run.optimise(tol, most, settings)
         while status == "optimal" and run.recall():
             status = run.optimise(tol, most, settings)
@@ -97,9 +104,7 @@ class Decomposition:
 
     def __init__(self, svm: Instance, alpha: Vector | None = None, *, rough: bool = False) -> None:
         self.svm, self.steps, self.violation = svm, 0, 2.0
-        cap = svm.costs if svm.penalty == "hinge" else np.inf
-        self.low, self.high = np.where(svm.y > 0, 0, -cap), np.where(svm.y > 0, cap, 0)
-        self.ridge = 1 / (2 * svm.costs) if svm.penalty == "squared_hinge" else np.zeros(svm.n)
+        self.low, self.high, self.ridge = signed_box(svm)
         self.beta = np.zeros(svm.n) if alpha is None else self._feasible(alpha)
         self._tiles = _tiles(svm, rough)
         self.active, self._random = np.arange(0), np.random.default_rng(0)
@@ -134,9 +139,8 @@ class Decomposition:
         """Return r where β can rise, and r where it can fall, for the rows in play."""
         rows = self.active
         beta, r = self.beta[rows], self.r[rows]
-        return np.where(beta < self.high[rows], r, -np.inf), np.where(
-            beta > self.low[rows], r, np.inf
-        )
+        rising = np.where(beta < self.high[rows], r, -np.inf)
+        return rising, np.where(beta > self.low[rows], r, np.inf)
 
     def intercept(self) -> float:
         """Return the middle of the values of b that the KKT conditions suggest."""
@@ -202,7 +206,8 @@ class Decomposition:
 
     def _choose(self, rising: Vector, falling: Vector, moved: Rows) -> Rows:
         """Take violating rows on each side, and the free rows that the last round moved."""
-        if len(rising) <= (LAST_BLOCK if self.steps else BLOCK):
+        whole = STORED_BLOCK if isinstance(self.svm.space, GramSpace) else LAST_BLOCK
+        if len(rising) <= (whole if self.steps or self.beta.any() else BLOCK):
             return np.arange(len(rising))
         # The very worst rows are much alike and few would move, so chance spreads the choice.
         half, middle = BLOCK // 2, (rising.max() + falling.min()) / 2

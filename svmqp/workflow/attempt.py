@@ -9,6 +9,7 @@ from svmqp.check.intercept import best_intercepts
 from svmqp.core.instance import Answer, Form, Instance
 from svmqp.core.kernel_space import KernelSpace
 from svmqp.errors import SVMQPError
+from svmqp.solvers import sweeps
 from svmqp.solvers.protocol import Claim, Settings, Solver
 from svmqp.solvers.registry import NATIVE
 from svmqp.workflow.conditioning import condition
@@ -18,6 +19,10 @@ from svmqp.workflow.polish import guess_alpha, polish
 TIGHTER = 1e-11
 # Up to this many rows, the Gram matrix is stored for the solver and polish (128 MB).
 STORED_ROWS = 4000
+# Polish costs the cube of the number of free rows. In that unit, this is a step of SMO.
+STEP_COST = 5e5
+# On wide sparse rows, more free rows than this take longer to factor than to iterate on.
+FEWEST_DEAR_ROWS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,7 @@ def run_polished(svm: Instance, solver: Solver, form: Form, settings: Settings) 
         svm = svm.with_space(svm.space.condense(np.arange(svm.n), []))
     native = solver.name in NATIVE
     first = _run_once(svm, solver, form, settings if native else settings.halved(), again=False)
-    if first.polished or settings.expired or (native and first.raw is None):
+    if first.polished or settings.expired or (native and first.raw is None) or _crawled(svm, first):
         return first
     tighter = replace(settings, tol=TIGHTER, start=first.raw) if native else settings
     second = _run_once(svm, solver, form, tighter, again=True)
@@ -86,10 +91,35 @@ def _run_once(
         raw = attempt.raw and units.restore(attempt.raw, from_alpha=form == "dual")
         attempt = replace(attempt, raw=raw if raw and raw.is_finite else None)
         attempt = attempt.after(f"centred the rows and divided them by {units.scale:g}")
-    if attempt.raw is None:
+    if attempt.raw is None or _crawled(svm, attempt):
         return attempt
+    if not again and attempt.status == "optimal" and _going_on_pays(svm, attempt):
+        tol = min(TIGHTER, settings.needed / 100)
+        more = run_plain(svm, solver, form, replace(settings, tol=tol, start=attempt.raw))
+        if more.status == "optimal":
+            step = f"{solver.name} went on to a violation of {tol:.0e}, in place of polish"
+            iterations = (attempt.iterations or 0) + (more.iterations or 0)
+            steps = (*attempt.steps, step)
+            return replace(attempt, iterations=iterations, polished=more.raw, steps=steps)
     result = polish(svm, attempt.raw, form, settings.deadline)
     return replace(attempt, polished=result.answer, steps=(*attempt.steps, result.step))
+
+
+def _crawled(svm: Instance, attempt: Attempt) -> bool:
+    """Sweeps that were cut short leave far too many rows for polish to correct."""
+    return attempt.solver == "smo" and attempt.status == "user_limit" and sweeps.suits(svm)
+
+
+def _going_on_pays(svm: Instance, attempt: Attempt) -> bool:
+    """Tell whether a native solver would finish sooner than polish could factor the free rows."""
+    assert attempt.raw is not None
+    alpha = attempt.raw.alpha
+    if attempt.solver not in NATIVE or alpha.all():  # An interior point leaves no α at zero.
+        return False
+    size = min(int(np.count_nonzero(svm.is_free(alpha))), svm.space.width)
+    if sweeps.suits(svm):
+        return size > FEWEST_DEAR_ROWS
+    return attempt.solver == "smo" and STEP_COST * (attempt.iterations or 0) < size**3
 
 
 def _answer_of(svm: Instance, claim: Claim) -> Answer | None:

@@ -1,19 +1,24 @@
 """Run the solver that was named, or let "auto" move on from one to the next."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from svmqp.core.arithmetic import is_rational
-from svmqp.core.instance import FORMS, Form, Instance
+from svmqp.core.instance import FORMS, Form
 from svmqp.errors import InputError, TooLargeError
-from svmqp.solvers.protocol import Settings, Solver
+from svmqp.solvers import sweeps
+from svmqp.solvers.protocol import Solver
 from svmqp.solvers.registry import find_solver
 from svmqp.workflow.attempt import Attempt
-from svmqp.workflow.choice import auto_solvers, first_try_options
+from svmqp.workflow.choice import auto_solvers, first_try_options, sweeps_pay
 from svmqp.workflow.job import Job, best_of
 from svmqp.workflow.judge import is_sharp
 from svmqp.workflow.solution import HIGHER_PRECISION, Solution
+
+# A solver, its form, its options, and whether it gets the screened problem.
+Try = tuple[str, Form, dict[str, int], bool]
 
 UNDECIDABLE = (
     "stopped, because the classes look inseparable, but the rounding in the kernel matrix leaves "
@@ -54,7 +59,8 @@ def run(job: Job, solver: str | Solver, form: Form | None, *, independent: bool)
         if is_auto(solver) and not job.settings.raw:
             return _automatically(job, form, independent)
         found, form = solver_for("clarabel" if is_auto(solver) else solver, form)
-        screened = job.screens(native=found.name == "newton")
+        by_passes = found.name == "newton" or (found.name == "smo" and sweeps.suits(job.svm))
+        screened = job.screens(native=by_passes)
         solution = job.solve(found, form, job.settings, screened=screened, warm=False)
         if not solution.ok:
             job.rule_out_inseparable()
@@ -64,12 +70,9 @@ def run(job: Job, solver: str | Solver, form: Form | None, *, independent: bool)
 def _automatically(job: Job, form: Form | None, independent: bool) -> Solution:
     if job.settings.options:
         raise InputError('options belong to one solver, so name it in place of "auto".')
-    screened = job.screens(native=not independent and form != "dual")
-    target = job.screen.reduction.small if screened else job.svm
-    warm = screened and not independent
     tried, steps, refusals = list[Solution](), list[str](), list[TooLargeError]()
-    for name, own_form in auto_solvers(target, form, textbook=independent, screened=screened):
-        settings = _settings_for(name, target, job)
+    for name, own_form, options, screened in _plan(job, form, independent):
+        settings, warm = replace(job.settings, tol=None, options=options), not independent
         try:
             solution = job.solve(
                 find_solver(name), own_form, settings, screened=screened, warm=warm
@@ -83,7 +86,8 @@ def _automatically(job: Job, form: Form | None, independent: bool) -> Solution:
             return last_resort(job, solution, [*steps, step])
         if solution.ok or job.settings.expired or not job.problem.convexity.tested:
             return best_of([*tried, replace(solution, steps=(*steps, *solution.steps))])
-        job.rule_out_inseparable()
+        if not (name == "smo" and sweeps.suits(job.svm)):  # Sweeps crawl on separable rows too.
+            job.rule_out_inseparable()
         if job.undecidable:
             return replace(solution, steps=(*solution.steps, UNDECIDABLE))
         tried.append(solution)
@@ -95,8 +99,14 @@ def _automatically(job: Job, form: Form | None, independent: bool) -> Solution:
     return last_resort(job, best_of(tried), steps)
 
 
-def _settings_for(name: str, svm: Instance, job: Job) -> Settings:
-    return replace(job.settings, tol=None, options=first_try_options(name, svm))
+def _plan(job: Job, form: Form | None, independent: bool) -> Iterator[Try]:
+    """Yield what to try in turn. The screen is made only when its turn comes."""
+    if form != "primal" and not job.screening and sweeps_pay(job.svm, textbook=independent):
+        yield "smo", "dual", {"max_iter": sweeps.MOST_VISITS * job.svm.n}, False
+    screened = job.screens(native=not independent and form != "dual")
+    target = job.screen.reduction.small if screened else job.svm
+    for name, own_form in auto_solvers(target, form, textbook=independent, screened=screened):
+        yield name, own_form, first_try_options(name, target), screened
 
 
 def last_resort(job: Job, best: Solution, steps: list[str]) -> Solution:

@@ -1,8 +1,9 @@
 """What "auto" tries first, and when screening pays."""
 
 from svmqp.core.instance import Form, Instance
+from svmqp.solvers import sweeps
+from svmqp.solvers.compiling import allowance
 from svmqp.solvers.newton import LARGEST_KERNEL_FACTOR
-from svmqp.solvers.pairs import optimise_block
 from svmqp.solvers.registry import is_installed
 
 # Screening pays from this many rows: for cvxpy's solvers, and for the native ones.
@@ -72,13 +73,19 @@ def auto_solvers(
 
 def _smo_pays(svm: Instance) -> bool:
     """Newton spares a small problem the wait for compilation, but many of them add up."""
-    return svm.n >= SMO_ROWS and optimise_block.has_earned_compiling(svm.n**2 / 10)
+    return svm.n >= SMO_ROWS and allowance.is_spent(svm.n**2 / 10)
+
+
+def sweeps_pay(svm: Instance, *, textbook: bool) -> bool:
+    """Tell whether to begin with SMO's sweeps over all rows, which need Numba."""
+    for_cvxpy = textbook and svm.n <= SCREEN_FOR_NATIVE
+    return not for_cvxpy and sweeps.suits(svm) and allowance.is_spent(svm.X.nnz)
 
 
 def first_try_options(name: str, svm: Instance) -> dict[str, int]:
     """SMO crawls on an ill-conditioned matrix, so it is cut short if Newton can take over."""
     if name == "smo" and svm.n <= LARGEST_KERNEL_FACTOR:
-        return {"max_iter": SMO_STEPS_PER_ROW * svm.n}
+        return {"max_iter": (SMO_STEPS_PER_ROW + sweeps.MOST_VISITS * sweeps.suits(svm)) * svm.n}
     return {}
 
 

@@ -55,7 +55,7 @@ class Job:
         problem.convexity.require()
         self.problem, self.svm = problem, self.judge.svm
         self.exact, self.screening = exact, screening
-        self.settings = Settings(tol, deadline, options or {}, raw)
+        self.settings = Settings(tol, deadline, options or {}, raw, needed=self.judge.tol)
         self.undecidable = False
         self._separability_known = problem.penalty != "hard"
 
@@ -74,7 +74,7 @@ class Job:
             yield
 
     def screens(self, *, native: bool) -> bool:
-        """Tell whether to screen for a solver, which may be svmqp's own Newton method."""
+        """Tell whether to screen for a solver, which may be a native one that passes over rows."""
         if self.screening is None and not self.settings.raw:
             return screening_pays(self.svm, native=native)
         return bool(self.screening) and not self.settings.raw

@@ -1,0 +1,92 @@
+"""SMO's start on wide sparse rows, and finishing without polish."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import svmqp
+from svmqp import SVMProblem
+from svmqp.errors import NotSeparableError
+from svmqp.solvers import sweeps
+from svmqp.solvers.compiling import allowance
+from svmqp.solvers.protocol import Settings
+from tests.samples import PENALTIES, blobs
+
+
+def words(n=900, d=4000):
+    """Rows of unit length, in which a few columns are common and most are rare."""
+    rng = np.random.default_rng(0)
+    columns = rng.zipf(1.15, (n, 20)) % d
+    X = sparse.csr_array((np.log(columns.ravel() + 2.0), columns.ravel(), 20 * np.arange(n + 1)))
+    X.sum_duplicates()
+    X = sparse.csr_array(X / np.sqrt((X**2).sum(axis=1))[:, None])
+    scores = X @ rng.normal(size=X.shape[1])
+    return X, scores > np.quantile(scores, 0.7)
+
+
+@pytest.fixture
+def compiling(monkeypatch):
+    monkeypatch.setattr(allowance, "left", 0)
+
+
+def test_one_move_follows_the_formula_and_a_blocked_row_is_set_aside():
+    # Row 0 is x = 2 with y = 1. Row 1 is x = −10 with y = −1, and ends far outside its margin.
+    table = np.array([[0, 1, 0, 9, 0, 4 + 1], [0, -1, -9, 0, 0, 100 + 1]], dtype=float)
+    rows, w = np.array([0, 1]), np.zeros(1)
+    matrix = np.array([0, 1, 2]), np.array([0, 0]), np.array([2.0, -10.0])
+    found = sweeps.sweep(*matrix, table, rows, w, 0.0, 0.0, 1.0, 0.5)
+    step = sweeps.RELAXATION / 5
+    assert found == pytest.approx((1, 1, step, step))
+    assert [*table[:, 0], *w] == pytest.approx([step, 0, 2 * step])
+
+
+@pytest.mark.parametrize("settings", [*PENALTIES.values(), {"C": 1e-3}])
+def test_sweeps_alone_reach_the_optimum_of_newtons_method(settings):
+    problem = SVMProblem(*words(), sample_weight=np.arange(900) % 9 / 4, **settings)
+    alpha, _ = sweeps.by_sweeps(problem.instance, 1e-10, 10**9, Settings())
+    proof = svmqp.check_kkt(problem, alpha=problem.spread(alpha))
+    assert proof.ok
+    assert proof.lower == pytest.approx(svmqp.solve(problem, solver="newton").objective, rel=1e-8)
+
+
+@pytest.mark.usefixtures("compiling")
+def test_a_large_face_is_finished_by_the_solver_and_the_steps_say_so():
+    problem = SVMProblem(*words(), 10)
+    solution, polished = svmqp.solve(problem, tol=1e-9), svmqp.solve(problem, solver="clarabel")
+    assert solution.solver == "smo"
+    assert solution.steps[-1] == "smo went on to a violation of 1e-11, in place of polish"
+    assert solution.support.tolist() == polished.support.tolist()
+    assert solution.w == pytest.approx(polished.w, abs=1e-8)
+
+
+def test_a_large_kernel_face_is_finished_without_factoring_it():
+    problem = SVMProblem(*blobs(1500, 40), 10, kernel="rbf", gamma=0.1)
+    solution = svmqp.solve(problem, tol=1e-9)
+    assert solution.steps[-1].endswith("in place of polish")
+    assert solution.b == pytest.approx(svmqp.solve(problem, solver="newton").b, abs=1e-8)
+
+
+@pytest.mark.usefixtures("compiling")
+def test_auto_moves_on_from_sweeps_that_crawl(monkeypatch):
+    monkeypatch.setattr(sweeps, "MOST_VISITS", 2)
+    solution = svmqp.solve(SVMProblem(*words(), 10))
+    assert solution.solver == "newton"
+    assert solution.steps[0].startswith("moved on, because smo")
+
+
+@pytest.mark.usefixtures("compiling")
+def test_inseparable_wide_rows_still_get_their_witness():
+    X, y = words()
+    with pytest.raises(NotSeparableError, match="Rows 5 and 900"):
+        svmqp.solve(SVMProblem(sparse.vstack([X, X[[5]]]), np.append(y, ~y[5])))
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_wide_sparse_rows_give_the_dense_rows_answer_under_a_kernel(kernel):
+    X, y = words(700, 1500)
+    first, second = (
+        svmqp.solve(SVMProblem(rows, y, 1, kernel=kernel)) for rows in (X, X.toarray())
+    )
+    assert first.decision_function(X[:9]) == pytest.approx(
+        second.decision_function(X[:9].toarray()), abs=1e-7
+    )
