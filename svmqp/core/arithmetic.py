@@ -52,9 +52,12 @@ def rational(value: Any, *, decimal: bool = False) -> Scalar:
 def rationals(values: Any, *, decimal: bool = False) -> Vector:
     """Return an array of rationals with the shape of `values`."""
     array = np.asarray(values)
-    flat = array.ravel() if array.dtype in (np.float32, np.float16) else array.ravel().tolist()
-    result = np.empty(array.size, dtype=object)
-    result[:] = [rational(value, decimal=decimal) for value in flat]
+    result = np.full(array.size, fmpq(0), dtype=object)
+    # Sparse rows are mostly zeros, which need no converting.
+    places = np.flatnonzero(array) if array.dtype.kind == "f" else slice(None)
+    flat = array.ravel()[places]
+    given = flat if array.dtype in (np.float32, np.float16) else flat.tolist()
+    result[places] = [rational(value, decimal=decimal) for value in given]
     return result.reshape(array.shape)
 
 
@@ -66,7 +69,8 @@ def fraction(value: Any) -> Fraction:
 
 def fractions(values: Vector) -> Vector:
     """Return an array of `Fraction`s."""
-    return np.array([fraction(value) for value in values], dtype=object)
+    zero = Fraction(0)
+    return np.array([zero if value == 0 else fraction(value) for value in values], dtype=object)
 
 
 def to_float(value: Scalar) -> float:

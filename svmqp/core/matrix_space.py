@@ -26,7 +26,9 @@ COPY_ENTRIES = 2**22
 # A dense block has at most this many rows, which also bounds the length of any one float sum.
 BLOCK_ROWS = 4096
 BLOCK_ENTRIES = 2**20
-# BLAS makes this many products in the time that it takes to be worth counting as one value.
+# With a smaller share of nonzeros than this, a sparse product beats BLAS on dense blocks.
+VERY_SPARSE = 0.04
+# BLAS makes about this many products in the time of one kernel value.
 PRODUCTS_PER_VALUE = 100
 # Two slices of this many bits multiply, and add up over a block, without rounding.
 SLICE_BITS = 19
@@ -262,6 +264,9 @@ def _combine_each(block: Matrix, _: None, *vectors: Vector) -> Vector:
 
 def _moments(block: Matrix, _: None, weights: Vector) -> Vector:
     (n, d), totals = block.shape, {}
+    if sparse.issparse(block) and block.nnz < VERY_SPARSE * n * d:
+        extended = sparse.hstack([block, np.ones((n, 1))], format="csr")
+        return dense(extended.T @ (sparse.diags_array(weights) @ extended))
     step = max(1, BLOCK_ENTRIES // d)
 
     def fill(part: slice) -> None:

@@ -160,7 +160,11 @@ def _by_conjugate_gradients(
     own: MatrixSpace, D: Vector, gradient: Vector, size: int
 ) -> tuple[Vector, bool]:
     """Eliminate b, and give up when factoring would have been cheaper."""
-    gw, gb, total = gradient[:-1], gradient[-1], D.sum()
+    step, total, used = -gradient, D.sum(), np.arange(own.width)
+    if own.is_sparse and own.X.nnz:  # In a column that these rows leave empty, dw = −gw.
+        used = np.flatnonzero(np.bincount(own.X.indices))
+        own = MatrixSpace(own.X[:, used])
+    gw, gb = gradient[used], gradient[-1]
     scores: Callable[[Vector], Vector] = own.X.__matmul__ if own.is_sparse else own.scores
     combine: Callable[[Vector], Vector] = own.X.T.__matmul__ if own.is_sparse else own.combine
 
@@ -171,4 +175,5 @@ def _by_conjugate_gradients(
     operator = LinearOperator((own.width, own.width), hessian, dtype=float)
     budget = int(np.clip(size**3 / (100 * (own.entries + 4 * own.width + 2e4)), 20, 1000))
     dw, failed = cg(operator, combine(D) * (gb / total) - gw, rtol=CG_TOLERANCE, maxiter=budget)
-    return np.append(dw, -(gb + D @ scores(dw)) / total), not failed
+    step[used], step[-1] = dw, -(gb + D @ scores(dw)) / total
+    return step, not failed

@@ -107,14 +107,16 @@ def _run_once(
 
 def _crawled(svm: Instance, attempt: Attempt) -> bool:
     """Sweeps that were cut short leave far too many rows for polish to correct."""
-    return attempt.solver == "smo" and attempt.status == "user_limit" and sweeps.suits(svm)
+    stopped = attempt.solver == "smo" and attempt.status == "user_limit" and sweeps.suits(svm)
+    return stopped and (attempt.iterations or 0) <= (sweeps.MOST_VISITS + 1) * svm.n
 
 
 def _going_on_pays(svm: Instance, attempt: Attempt) -> bool:
     """Tell whether a native solver would finish sooner than polish could factor the free rows."""
     assert attempt.raw is not None
     alpha = attempt.raw.alpha
-    if attempt.solver not in NATIVE or alpha.all():  # An interior point leaves no α at zero.
+    interior = attempt.solver == "newton" and alpha.all()  # That method leaves no α at zero.
+    if attempt.solver not in NATIVE or interior:
         return False
     size = min(int(np.count_nonzero(svm.is_free(alpha))), svm.space.width)
     if sweeps.suits(svm):

@@ -81,6 +81,15 @@ def test_inseparable_wide_rows_still_get_their_witness():
         svmqp.solve(SVMProblem(sparse.vstack([X, X[[5]]]), np.append(y, ~y[5])))
 
 
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_empty_columns_change_nothing_for_newtons_method(loss):
+    X, y = words(1300)
+    hashed = sparse.csr_array((X.data, 50 * X.indices, X.indptr))
+    plain, wide = (svmqp.solve(SVMProblem(A, y, 1, loss), solver="newton") for A in (X, hashed))
+    assert wide.w[::50] == pytest.approx(plain.w, abs=1e-8)
+    assert np.count_nonzero(wide.w) == np.count_nonzero(wide.w[::50])
+
+
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
 def test_wide_sparse_rows_give_the_dense_rows_answer_under_a_kernel(kernel):
     X, y = words(700, 1500)
