@@ -56,6 +56,7 @@ def solver_for(solver: str | Solver, form: Form | None) -> tuple[Solver, Form]:
 def run(job: Job, solver: str | Solver, form: Form | None, *, independent: bool) -> Solution:
     """Solve one form. If `independent`, the solver gets no starting point."""
     with np.errstate(all="ignore"):
+        job.rule_out_contradiction()
         if is_auto(solver) and not job.settings.raw:
             return _automatically(job, form, independent)
         found, form = solver_for("clarabel" if is_auto(solver) else solver, form)

@@ -23,7 +23,7 @@ from svmqp.workflow.choice import prefers_one_thread, screening_pays
 from svmqp.workflow.judge import Judge
 from svmqp.workflow.progress import progress_bar
 from svmqp.workflow.screening import Screen, make_screen, run_screened
-from svmqp.workflow.separation import require_separable
+from svmqp.workflow.separation import require_no_contradiction, require_separable
 from svmqp.workflow.solution import OUT_OF_TIME, Solution
 
 # An interval of b that is narrower than this, in units of scores, is rounding noise.
@@ -58,6 +58,7 @@ class Job:
         self.settings = Settings(tol, deadline, options or {}, raw, needed=self.judge.tol)
         self.undecidable = False
         self._separability_known = problem.penalty != "hard"
+        self._may_contradict = problem.penalty == "hard" and not self.judge.is_small
 
     @cached_property
     def screen(self) -> Screen:
@@ -152,6 +153,12 @@ class Job:
         moved = replace(answer, b=rational(middle) if is_rational(answer.w) else middle)
         proof = self.judge(moved)
         return (moved, proof) if proof.ok else (answer, certificate)
+
+    def rule_out_contradiction(self) -> None:
+        """Before a hard margin on many rows, look for what a solver would be slow to find."""
+        if self._may_contradict:
+            self._may_contradict = False
+            require_no_contradiction(self.problem, exact=self.exact)
 
     def rule_out_inseparable(self) -> None:
         """After a failure, raise `NotSeparableError` if that is provably the cause."""

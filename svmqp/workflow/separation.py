@@ -76,35 +76,47 @@ def require_separable(problem: SVMProblem, *, exact: bool, deadline: float | Non
     Returns False if the kernel matrix's own rounding hides whether there is one.
     """
     found = _decide(problem, exact, deadline)
+    _refuse(found)
+    return found is not None or not problem.convexity.shift
+
+
+def require_no_contradiction(problem: SVMProblem, *, exact: bool) -> None:
+    """Raise `NotSeparableError` if one point has both labels, which is quick to find."""
+    _refuse(_contradiction(problem, exact))
+
+
+def _refuse(found: Witness | Answer | None) -> None:
     if isinstance(found, Witness):
         raise NotSeparableError(
             f"No hard margin exists. {found.sentence()} Pass C=1.0 for a soft margin.", found
         )
-    return found is not None or not problem.convexity.shift
 
 
 def _decide(problem: SVMProblem, exact: bool, deadline: float | None) -> Witness | Answer | None:
     svm = problem.instance.with_space(problem.instance.space.centred())
     deadline = deadline or time.monotonic() + precision.DEFAULT_SECONDS
-    pair = _contradiction(svm)
-    witness = pair is not None and checked_witness(problem, pair, rationals([1, 1]), decimal=exact)
+    witness = _contradiction(problem, exact)
     if witness or problem.kernel.transcendental:
-        return witness or None
+        return witness
     rows, weights, plane = _by_linear_programs(svm, deadline)
     if plane is not None and not (exact or problem.is_rounded):
         return plane.moved_back(svm.space.origin)
     return _in_rationals(problem, svm, rows, weights, exact, deadline)
 
 
-def _contradiction(svm: Instance) -> Rows | None:
+def _contradiction(problem: SVMProblem, exact: bool) -> Witness | None:
     """Return two equal rows with opposite labels, if there are any."""
+    svm = problem.instance.with_space(problem.instance.space.centred())
     marks = svm.space.fingerprints()
     if marks is None:
         return None
     order = np.argsort(marks)
     ties = np.flatnonzero((np.diff(marks[order]) == 0) & (np.diff(svm.y[order]) != 0))[:100]
     ties = ties[svm.space.same_rows(order[ties], order[ties + 1])]
-    return np.sort(order[[ties[0], ties[0] + 1]]) if len(ties) else None
+    if not len(ties):
+        return None
+    pair = np.sort(order[[ties[0], ties[0] + 1]])
+    return checked_witness(problem, pair, rationals([1, 1]), decimal=exact)
 
 
 def _by_linear_programs(svm: Instance, deadline: float) -> tuple[Rows, Vector, Answer | None]:

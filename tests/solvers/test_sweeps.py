@@ -74,11 +74,10 @@ def test_auto_moves_on_from_sweeps_that_crawl(monkeypatch):
     assert solution.steps[0].startswith("moved on, because smo")
 
 
-@pytest.mark.usefixtures("compiling")
-def test_inseparable_wide_rows_still_get_their_witness():
+def test_a_point_with_both_labels_is_found_before_any_solver_runs():
     X, y = words()
     with pytest.raises(NotSeparableError, match="Rows 5 and 900"):
-        svmqp.solve(SVMProblem(sparse.vstack([X, X[[5]]]), np.append(y, ~y[5])))
+        svmqp.solve(SVMProblem(sparse.vstack([X, X[[5]]]), np.append(y, ~y[5])), time_limit=1e-9)
 
 
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
