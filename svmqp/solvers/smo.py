@@ -16,6 +16,7 @@ from svmqp.core.kernel_space import GramSpace, KernelSpace
 from svmqp.core.problem import SVMProblem
 from svmqp.core.tiles import Tiles
 from svmqp.solvers import sweeps
+from svmqp.solvers.compiling import allowance
 from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations, signed_box
 from svmqp.solvers.pairs import move_pairs, optimise_block
 from svmqp.solvers.protocol import Claim, Settings
@@ -65,6 +66,8 @@ class SmoSolver:
         most = most_iterations(settings, self.name, STEPS_PER_ROW * (svm.n + 100))
         tol = settings.tol or DEFAULT_TOLERANCE
         alpha, visits = None if settings.start is None else settings.start.alpha, 0
+        if svm.n <= BLOCK:
+            allowance.extend()
         if sweeps.suits(svm):
             alpha, visits = sweeps.by_sweeps(svm, tol / 4, most, settings)
         run = Decomposition(svm, alpha)
