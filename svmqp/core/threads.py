@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from typing import Any
 
@@ -49,8 +50,9 @@ def in_parallel(fill: Callable[[slice], None], n: int, values_per_row: int) -> N
     # Short slices let Ctrl-C through.
     step = min(-(-n // workers), max(768, SLICE_VALUES // values_per_row))
     parts = [slice(start, min(start + step, n)) for start in range(0, n, step)]
+    caller = copy_context()  # It holds NumPy's settings for warnings, which a thread would lose.
     with single_blas_thread:
-        list(_pool(os.getpid()).map(fill, parts))
+        list(_pool(os.getpid()).map(lambda part: caller.copy().run(fill, part), parts))
 
 
 @cache
