@@ -19,7 +19,7 @@ from svmqp.core.arithmetic import (
     slices,
 )
 from svmqp.core.space import Factor, Space
-from svmqp.core.threads import in_parallel
+from svmqp.core.threads import map_slices
 
 # Up to this many entries (32 MB) are copied when that makes later passes simpler.
 COPY_ENTRIES = 2**22
@@ -263,13 +263,13 @@ def _combine_each(block: Matrix, _: None, *vectors: Vector) -> Vector:
 
 
 def _moments(block: Matrix, _: None, weights: Vector) -> Vector:
-    (n, d), totals = block.shape, {}
+    n, d = block.shape
     if sparse.issparse(block) and block.nnz < VERY_SPARSE * n * d:
         extended = sparse.hstack([block, np.ones((n, 1))], format="csr")
         return dense(extended.T @ (sparse.diags_array(weights) @ extended))
     step = max(1, BLOCK_ENTRIES // d)
 
-    def fill(part: slice) -> None:
+    def of_slice(part: slice) -> Vector:
         total = np.zeros((d + 1, d + 1))
         for start in range(part.start, part.stop, step):
             rows = slice(start, min(start + step, part.stop))
@@ -279,10 +279,9 @@ def _moments(block: Matrix, _: None, weights: Vector) -> Vector:
             np.multiply(piece, root[:, None], out=scaled[:, :d])
             scaled[:, d] = root
             total += scaled.T @ scaled
-        totals[part.start] = total
+        return total
 
-    in_parallel(fill, n, d * d // PRODUCTS_PER_VALUE)
-    return np.asarray(sum(totals[start] for start in sorted(totals)))
+    return np.asarray(sum(map_slices(of_slice, n, d * d // PRODUCTS_PER_VALUE)))
 
 
 def _exact_partials(block: Matrix, _: None, a: Vector) -> list[Vector]:

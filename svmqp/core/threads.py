@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
@@ -43,8 +43,13 @@ single_blas_thread = _SingleThread()
 
 def in_parallel(fill: Callable[[slice], None], n: int, values_per_row: int) -> None:
     """Call `fill` on slices that cover n rows, with as many threads as BLAS was given."""
+    list(map_slices(fill, n, values_per_row))
+
+
+def map_slices(task: Callable[[slice], Any], n: int, values_per_row: int) -> Iterator[Any]:
+    """Run `task` as `in_parallel` does, and yield its results in order without keeping them."""
     if n * values_per_row < PARALLEL_VALUES:
-        fill(slice(0, n))
+        yield task(slice(0, n))
         return
     workers = _workers()
     # Short slices let Ctrl-C through.
@@ -52,7 +57,7 @@ def in_parallel(fill: Callable[[slice], None], n: int, values_per_row: int) -> N
     parts = [slice(start, min(start + step, n)) for start in range(0, n, step)]
     caller = copy_context()  # It holds NumPy's settings for warnings, which a thread would lose.
     with single_blas_thread:
-        list(_pool(os.getpid()).map(lambda part: caller.copy().run(fill, part), parts))
+        yield from _pool(os.getpid()).map(lambda part: caller.copy().run(task, part), parts)
 
 
 @cache

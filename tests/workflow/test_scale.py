@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 
 import svmqp
 from svmqp import SVMProblem
+from svmqp.core.matrix_space import MatrixSpace
 from svmqp.errors import NotCertifiedError, TooLargeError
 from tests.samples import PENALTIES, blobs, data_for
 
@@ -112,3 +113,12 @@ def test_a_job_that_cannot_fit_is_refused_with_its_size():
     n = 10 * int(psutil.virtual_memory().total ** 0.5 / 8)
     with pytest.raises(TooLargeError, match=r"GiB.*screening"):
         svmqp.build_dual(SVMProblem(*blobs(n, 2), 1, kernel="rbf"))
+
+
+def test_newtons_matrix_on_sparse_rows_takes_no_more_memory_for_more_rows():
+    X = sparse.random_array((60_000, 1000), density=0.05, rng=0, format="csr")
+    matrix, peak = peak_bytes(lambda: MatrixSpace(X).moments(np.full(60_000, 2.0)))
+    assert matrix[7, :-1] == pytest.approx(2 * (X.T @ X[:, [7]]).toarray().ravel())
+    assert matrix[-1, -1] == pytest.approx(120_000)
+    few = MatrixSpace(X[:12_000])
+    assert peak < 2 * peak_bytes(lambda: few.moments(np.ones(few.n)))[1]
