@@ -213,7 +213,7 @@ def test_rows_stay_in_order_across_blocks(save):
     assert np.array_equal(data.y, np.arange(n) % 3 // 2)
 
 
-@pytest.mark.parametrize("content", [CLEAN.encode(), gzip.compress(CLEAN.encode())])
+@pytest.mark.parametrize("content", [CLEAN.encode(), gzip.compress(CLEAN.encode(), mtime=0)])
 def test_a_dash_reads_standard_input(monkeypatch, content):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     data = load("-")
