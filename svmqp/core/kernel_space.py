@@ -26,6 +26,7 @@ EXPANSION_WORST = 1e7
 REMEMBERED = 8
 # Up to this many rows, a remembering space stores its whole Gram matrix.
 STORED_ROWS = 400
+# This many rows of a stored Gram matrix fit in a core's cache.
 GATHERED_ROWS = 32
 
 

@@ -56,8 +56,7 @@ def factor_face(
 
         return Face(rows, solve_with_ridge)
     if isinstance(space, RationalMatrixSpace) and len(rows) > space.width + 1 and not independent:
-        differences = floats(space.X[rows[1:]] - space.X[rows[0]])
-        rows = rows[np.append(0, _by_reflections(differences)[0] + 1)]
+        rows = _spanning(rows, floats(space.X[rows[1:]] - space.X[rows[0]]))
     if isinstance(space, MatrixSpace):
         rows = _few_that_span(space, rows)
     if isinstance(space, MatrixSpace) and _is_narrow(space, len(rows)):
@@ -94,9 +93,14 @@ def _few_that_span(space: MatrixSpace, rows: Rows) -> Rows:
     most = max(2 * space.width + 2, COPY_ENTRIES // space.width)
     while len(rows) > most:
         X = dense(space.fetch(rows[:most]))
-        kept = rows[np.append(0, _by_reflections(X[1:] - X[0])[0] + 1)]
+        kept = _spanning(rows, X[1:] - X[0])
         rows = kept if len(kept) > space.width else np.append(kept, rows[most:])
     return rows
+
+
+def _spanning(rows: Rows, differences: Vector) -> Rows:
+    """Return the first row, and those whose `differences` from it are independent."""
+    return rows.take(np.append(0, _by_reflections(differences)[0] + 1))
 
 
 def _by_reflections(X: Vector) -> tuple[Rows, Inverse]:

@@ -34,6 +34,11 @@ def suits(svm: Instance) -> bool:
     return isinstance(space, MatrixSpace) and space.is_sparse and min(svm.n, space.width) > FEWEST
 
 
+def used_by(solver: str, svm: Instance) -> bool:
+    """Tell whether the solver of this name starts on `svm` with sweeps."""
+    return solver == "smo" and suits(svm)
+
+
 def by_sweeps(svm: Instance, tol: float, most: int, settings: Settings) -> tuple[Vector, int]:
     """Sweep until the KKT violation is `tol`. Return α, and how many rows were visited."""
     assert isinstance(svm.space, MatrixSpace)

@@ -107,7 +107,7 @@ def _run_once(
 
 def _crawled(svm: Instance, attempt: Attempt) -> bool:
     """Sweeps that were cut short leave far too many rows for polish to correct."""
-    stopped = attempt.solver == "smo" and attempt.status == "user_limit" and sweeps.suits(svm)
+    stopped = attempt.status == "user_limit" and sweeps.used_by(attempt.solver, svm)
     return stopped and (attempt.iterations or 0) <= (sweeps.MOST_VISITS + 1) * svm.n
 
 

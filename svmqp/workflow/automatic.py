@@ -60,7 +60,7 @@ def run(job: Job, solver: str | Solver, form: Form | None, *, independent: bool)
         if is_auto(solver) and not job.settings.raw:
             return _automatically(job, form, independent)
         found, form = solver_for("clarabel" if is_auto(solver) else solver, form)
-        by_passes = found.name == "newton" or (found.name == "smo" and sweeps.suits(job.svm))
+        by_passes = found.name == "newton" or sweeps.used_by(found.name, job.svm)
         screened = job.screens(native=by_passes)
         solution = job.solve(found, form, job.settings, screened=screened, warm=False)
         if not solution.ok:
@@ -87,7 +87,7 @@ def _automatically(job: Job, form: Form | None, independent: bool) -> Solution:
             return last_resort(job, solution, [*steps, step])
         if solution.ok or job.settings.expired or not job.problem.convexity.tested:
             return best_of([*tried, replace(solution, steps=(*steps, *solution.steps))])
-        if not (name == "smo" and sweeps.suits(job.svm)):  # Sweeps crawl on separable rows too.
+        if not sweeps.used_by(name, job.svm):  # Sweeps crawl on separable rows too.
             job.rule_out_inseparable()
         if job.undecidable:
             return replace(solution, steps=(*solution.steps, UNDECIDABLE))
