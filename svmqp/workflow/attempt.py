@@ -23,6 +23,7 @@ STORED_ROWS = 4000
 STEP_COST = 5e5
 # On wide sparse rows, more free rows than this take longer to factor than to iterate on.
 FEWEST_DEAR_ROWS = 300
+SWEPT = "started with sweeps of one multiplier at a time, leaving smo's pairs only what remained"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ def run_plain(svm: Instance, solver: Solver, form: Form, settings: Settings) -> 
     step = f"{solver.name} solved the {form} and said: {claim.status}"
     if answer is None:
         step = f"{solver.name} gave no answer to the {form} and said: {claim.status}"
-    return Attempt(solver.name, form, str(claim.status), claim.iterations, answer, None, (step,))
+    steps = (SWEPT, step) if sweeps.used_by(solver.name, svm) else (step,)
+    return Attempt(solver.name, form, str(claim.status), claim.iterations, answer, None, steps)
 
 
 def run_polished(svm: Instance, solver: Solver, form: Form, settings: Settings) -> Attempt:

@@ -110,6 +110,7 @@ class Verification(Displayable):
         steps = [(side.form, step) for side in (self.primal, self.dual) for step in side.steps]
         told = (
             "screened",
+            "started",
             "moved on",
             "solved to",
             "solved in",

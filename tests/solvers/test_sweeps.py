@@ -59,6 +59,15 @@ def test_a_large_face_is_finished_by_the_solver_and_the_steps_say_so():
     assert solution.w == pytest.approx(polished.w, abs=1e-8)
 
 
+@pytest.mark.parametrize("raw", [False, True])
+def test_work_done_by_sweeps_is_not_passed_off_as_pairs(raw):
+    X, y = words()
+    result = svmqp.verify(SVMProblem(X, y, 1), ("newton", "smo"), raw=raw)
+    assert "Dual: started with sweeps" in repr(result)
+    assert "Primal: started" not in repr(result)
+    assert "sweeps" not in str(svmqp.solve(SVMProblem(X[:99], y[:99], 1), solver="smo").steps)
+
+
 def test_a_large_kernel_face_is_finished_without_factoring_it():
     problem = SVMProblem(*blobs(1500, 40), 10, kernel="rbf", gamma=0.1)
     solution = svmqp.solve(problem, tol=1e-9)
