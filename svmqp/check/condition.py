@@ -12,8 +12,15 @@ DUAL_FEASIBILITY = "dual feasibility"
 COMPLEMENTARY_SLACKNESS = "complementary slackness"
 
 
+class Judged:
+    """A result with an `ok`. It is falsy when that is false, so `if result:` cannot mislead."""
+
+    def __bool__(self) -> bool:
+        return bool(self.ok)  # type: ignore[attr-defined]
+
+
 @dataclass(frozen=True)
-class Condition:
+class Condition(Judged):
     """A requirement, how far an answer is from meeting it, and where it is worst.
 
     Attributes
