@@ -26,6 +26,12 @@ _SPELLINGS = {
     "²": "**2",
     "³": "**3",
 }
+# x^T, x**(T), x^{T}, x^\top, x.T, xᵀ and x'. A lower-case t is a transpose only before another
+# name, as in c^t*x. The power is then written c^(t)*x.
+_TRANSPOSE = re.compile(
+    r"(\^|\*\*)\s*([({]\s*T\s*[)}]|T(?![\d_])|\{?\s*\\?(top|intercal|mathsf|mathrm)\b"
+    r"|t(\s*[*·@]\s*|\s+)[^\W\d])|[^\W\d]\w*\.T\b|\)\.T\b|[ᵀᵗ⊤]|[\w)]['′’]|\btranspose\b"
+)
 _CONSTANTS = {"pi": sp.pi, "e": sp.E, "E": sp.E}
 _COMPARISONS = {
     ast.LtE: sp.Le,
@@ -45,6 +51,12 @@ def parse(text: str, symbols: Mapping[str, sp.Symbol]) -> list[sp.Basic]:
     """
     if len(text) > LONGEST_TEXT:
         raise TooLargeError(f"A formula may have {LONGEST_TEXT} characters, not {len(text):,}.")
+    if _TRANSPOSE.search(text):
+        raise InputError(
+            f"'{printable(text[:80])}' has a transpose, but every name here is one number. Write "
+            "the sum out, as in c1*x1 + c2*x2, or state vectors in cvxpy. For a power, write c^(t), "
+            "with any letter but T."
+        )
     source = re.sub(r"(?<![<>=!])=(?!=)", "==", text.translate(str.maketrans(_SPELLINGS)))
     try:
         if not re.fullmatch(r"[\w\s.,+\-*/()<>=!]*", source):
