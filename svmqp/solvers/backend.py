@@ -1,69 +1,96 @@
-"""Run any cvxpy problem on a named solver: silently, within limits, and open to Ctrl-C."""
+"""Run any cvxpy problem on a named solver: within limits, and open to Ctrl-C.
 
-import ctypes
-import io
-import os
-import sys
+The process's streams and warning filters belong to every thread, so they are left alone. Solvers
+are kept quiet by their own options, and cvxpy by giving it nothing to warn about.
+"""
+
 import threading
 import time
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout, suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from svmqp.errors import InputError
 
 # Far below the solvers' defaults, which call many solvable SVMs infeasible.
 INFEASIBILITY_TOLERANCE = 1e-15
+# A multiplier of OSQP's above this is not rounding noise, so its constraint is active.
+ACTIVE_MULTIPLIER = 1e-10
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """A solver's own names for accuracy and time, and the options that make it more careful."""
+    """A solver's own names for accuracy and time, and the options that make it more careful.
+
+    `iterations` gives the options that end every run, from the number of variables and
+    constraints. `interrupted` reads a raw result: some solvers catch Ctrl-C themselves.
+    """
 
     tolerances: tuple[str, ...] = ()
     time_limit: str | None = None
+    iterations: Callable[[int], Mapping[str, int]] = lambda size: {}
     careful: Mapping[str, Any] = field(default_factory=dict)
     smallest_tolerance: float = 0.0
-    prints: bool = True
+    interrupted: Callable[[Any], bool] = lambda result: False
 
 
 def _strict(*names: str) -> dict[str, Any]:
     return dict.fromkeys(names, INFEASIBILITY_TOLERANCE)
 
 
+def _highs_iterations(size: int) -> dict[str, int]:
+    """An active-set method changes one constraint a step, so its limit grows with the problem."""
+    return dict.fromkeys(("qp_iteration_limit", "simplex_iteration_limit"), 10_000 + 20 * size)
+
+
 DIALECTS = {
     "OSQP": Dialect(
         ("eps_abs", "eps_rel"),
         "time_limit",
+        lambda size: {"max_iter": 10_000},
         {**_strict("eps_prim_inf", "eps_dual_inf"), "max_iter": 100_000},
+        interrupted=lambda result: result.info.status_val == 10,  # OSQP_SIGINT
     ),
-    "ECOS": Dialect(("abstol", "reltol", "feastol"), None, {"max_iters": 300}),
+    "ECOS": Dialect(
+        ("abstol", "reltol", "feastol"),
+        None,
+        lambda size: {"max_iters": 100},
+        {"max_iters": 300},
+        interrupted=lambda result: result["info"]["exitFlag"] == -4,  # ECOS_SIGINT
+    ),
     "CLARABEL": Dialect(
         ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
         "time_limit",
+        lambda size: {"max_iter": 200},
         _strict("tol_infeas_abs", "tol_infeas_rel"),
-        prints=False,
     ),
-    "SCS": Dialect(("eps_abs", "eps_rel"), "time_limit_secs", _strict("eps_infeas")),
+    "SCS": Dialect(
+        ("eps_abs", "eps_rel"),
+        "time_limit_secs",
+        lambda size: {"max_iters": 100_000},
+        _strict("eps_infeas"),
+        interrupted=lambda result: result["info"]["status_val"] == -5,  # SCS_SIGINT
+    ),
     "HIGHS": Dialect(
         ("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
         "time_limit",
+        _highs_iterations,
         smallest_tolerance=1e-10,
     ),
     "PIQP": Dialect(
         ("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),
         None,
+        lambda size: {"max_iter": 250},
         _strict("eps_primal_inf", "eps_dual_inf"),
     ),
-    "DAQP": Dialect(("primal_tol",)),
-    "CVXOPT": Dialect(("abstol", "reltol", "feastol")),
+    "DAQP": Dialect(("primal_tol",), None, lambda size: {"iter_limit": 10_000}),
+    "CVXOPT": Dialect(("abstol", "reltol", "feastol"), None, lambda size: {"max_iters": 100}),
 }
 
-# Redirecting output and filtering warnings change the whole process, and cvxpy is not thread-safe.
+# cvxpy is not thread-safe, and some solvers keep their options and signal handlers in globals.
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -87,30 +114,27 @@ def run_cvxpy(
 ) -> Run:
     """Solve `problem` in place. `options` are the solver's own, and win over the rest.
 
-    `careful` adds the settings that keep a solver from giving up early. Solvers with no time
-    limit of their own stop at their iteration limit.
+    `careful` adds the settings that keep a solver from giving up early. Every run has an
+    iteration limit, so without `time_limit` the clock decides nothing.
     """
     name, start = solver.upper(), time.perf_counter()
-    settings = {**_translate(name, tol, time_limit, careful), **(options or {})}
-    prints = DIALECTS.get(name, Dialect()).prints
-    with _ONE_AT_A_TIME, _silence(prints and not settings.get("verbose")) as printed:
+    size = sum(part.size for part in (*problem.variables(), *problem.constraints))
+    settings = {**_translate(name, size, tol, time_limit, careful), **(options or {})}
+    with _ONE_AT_A_TIME, np.errstate(all="ignore"):
         try:
-            problem.solve(solver=name, **{"warm_start": False, **settings})
-            status, iterations = problem.status, problem.solver_stats.num_iters
+            status, iterations = _solve(problem, name, settings)
         except Exception as error:  # Solvers fail with many types of exception.
-            if _was_interrupted(name, error, printed.getvalue()):
-                raise KeyboardInterrupt from None
             _blame_options(name, error, options or {})
-            reason = str(error).partition(" Try another solver")[0] or type(error).__name__
-            status, iterations = f"error: {' '.join(reason.split())[:200]}", None
+            reason = " ".join(str(error).split()) or type(error).__name__
+            status, iterations = f"error: {reason[:200]}", None
     return Run(status, iterations, time.perf_counter() - start)
 
 
 def _translate(
-    name: str, tol: float | None, time_limit: float | None, careful: bool
+    name: str, size: int, tol: float | None, time_limit: float | None, careful: bool
 ) -> dict[str, Any]:
     dialect = DIALECTS.get(name, Dialect())
-    settings = dict(dialect.careful) if careful else {}
+    settings: dict[str, Any] = {**dialect.iterations(size), **(dialect.careful if careful else {})}
     if tol is not None:
         settings.update(dict.fromkeys(dialect.tolerances, max(tol, dialect.smallest_tolerance)))
     if time_limit is not None and dialect.time_limit:
@@ -118,61 +142,47 @@ def _translate(
     return settings
 
 
+def _solve(problem: cp.Problem, name: str, settings: dict[str, Any]) -> tuple[str, int | None]:
+    """Take the steps of `Problem.solve`, which hides Ctrl-C and warns of what the status says."""
+    warm, verbose = settings.pop("warm_start", False), settings.pop("verbose", False)
+    data, chain, inverse = problem.get_problem_data(
+        name,
+        ignore_dpp=bool(problem.parameters()) and not problem.is_dpp(),
+        canon_backend=settings.pop("canon_backend", cp.SCIPY_CANON_BACKEND),
+        solver_opts=settings,
+    )
+
+    def call(warm: bool, options: Mapping[str, Any]) -> Any:
+        result = chain.solve_via_data(problem, data, warm, verbose, dict(options))
+        if DIALECTS.get(name, Dialect()).interrupted(result):
+            raise KeyboardInterrupt
+        return result
+
+    if name == "OSQP" and not {"polish", "polishing"} & set(settings):
+        result = _polished_quietly(call, warm, settings)
+    else:
+        result = call(warm, settings)
+    solution = chain.invert(result, inverse)
+    if solution.status in cp.settings.ERROR:
+        raise cp.SolverError(f"Solver '{name}' failed.")
+    problem.unpack(solution)
+    return solution.status, solution.attr.get(cp.settings.NUM_ITERS)
+
+
+def _polished_quietly(
+    call: Callable[[bool, Mapping[str, Any]], Any], warm: bool, settings: Mapping[str, Any]
+) -> Any:
+    """OSQP prints a line if it polishes with no constraint active, so look before it does."""
+    rough = call(warm, {**settings, "polishing": False})
+    if rough.info.status != "solved" or not (abs(rough.y) > ACTIVE_MULTIPLIER).any():
+        return rough
+    limits = {key: settings[key] for key in ("eps_abs", "eps_rel", "max_iter") if key in settings}
+    polished = call(True, {**limits, "polishing": True})
+    polished.info.iter += rough.info.iter
+    return polished if polished.info.status == "solved" else rough
+
+
 def _blame_options(name: str, error: Exception, options: Mapping[str, Any]) -> None:
     message = f"{error} {error.__cause__ or ''}"
     if any(option in message for option in options):
         raise InputError(f"{name.lower()} refused an option: {message.strip()}") from None
-
-
-def _was_interrupted(name: str, error: Exception, printed: str) -> bool:
-    """OSQP, SCS and ECOS catch Ctrl-C themselves, and cvxpy reports that as any other failure."""
-    if "interrupted" in printed.lower():
-        return True
-    trace = error.__traceback__
-    while trace is not None and name == "ECOS":
-        for value in trace.tb_frame.f_locals.values():
-            if isinstance(value, dict) and isinstance(value.get("info"), dict):
-                return bool(value["info"].get("exitFlag") == -4)
-        trace = trace.tb_next
-    return False
-
-
-@contextmanager
-def _silence(active: bool) -> Iterator[io.StringIO]:
-    """Hide warnings, and what solvers print from Python or from C."""
-    printed = io.StringIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        if not active:
-            yield printed
-            return
-        with _closed(1), _closed(2), redirect_stdout(printed):
-            yield printed
-
-
-@contextmanager
-def _closed(descriptor: int) -> Iterator[None]:
-    _flush()
-    try:
-        saved = os.dup(descriptor)
-    except OSError:  # There is no such stream to protect.
-        yield
-        return
-    try:
-        with open(os.devnull, "wb", buffering=0) as sink:
-            os.dup2(sink.fileno(), descriptor)
-        yield
-    finally:
-        _flush()
-        os.dup2(saved, descriptor)
-        os.close(saved)
-
-
-_LIBC = ctypes.CDLL(None) if os.name == "posix" else None
-
-
-def _flush() -> None:
-    with suppress(AttributeError, OSError, ValueError):
-        sys.stdout.flush()
-    if _LIBC is not None:
-        _LIBC.fflush(None)
