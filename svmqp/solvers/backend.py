@@ -1,11 +1,11 @@
 """Run any cvxpy problem on a named solver: within limits, and open to Ctrl-C.
 
-The process's streams and warning filters belong to every thread, so they are left alone. Solvers
-are kept quiet by their own options, and cvxpy by giving it nothing to warn about.
+The process's streams belong to every thread, so solvers are kept quiet by their own options.
 """
 
 import threading
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +19,8 @@ from svmqp.errors import InputError
 INFEASIBILITY_TOLERANCE = 1e-15
 # A multiplier of OSQP's above this is not rounding noise, so its constraint is active.
 ACTIVE_MULTIPLIER = 1e-10
+# Options that are cvxpy's and not the solver's.
+COMPILER_OPTIONS = ("canon_backend", "enforce_dpp", "ignore_dpp")
 
 
 @dataclass(frozen=True)
@@ -120,13 +122,15 @@ def run_cvxpy(
     name, start = solver.upper(), time.perf_counter()
     size = sum(part.size for part in (*problem.variables(), *problem.constraints))
     settings = {**_translate(name, size, tol, time_limit, careful), **(options or {})}
+    # cvxpy files its warnings under the calling module, so this hides nobody else's.
+    warnings.filterwarnings("ignore", module=rf"{__name__}\Z")
     with _ONE_AT_A_TIME, np.errstate(all="ignore"):
         try:
             status, iterations = _solve(problem, name, settings)
         except Exception as error:  # Solvers fail with many types of exception.
             _blame_options(name, error, options or {})
-            reason = " ".join(str(error).split()) or type(error).__name__
-            status, iterations = f"error: {reason[:200]}", None
+            reason = str(error).partition(" Try another solver")[0] or type(error).__name__
+            status, iterations = f"error: {' '.join(reason.split())[:200]}", None
     return Run(status, iterations, time.perf_counter() - start)
 
 
@@ -143,14 +147,10 @@ def _translate(
 
 
 def _solve(problem: cp.Problem, name: str, settings: dict[str, Any]) -> tuple[str, int | None]:
-    """Take the steps of `Problem.solve`, which hides Ctrl-C and warns of what the status says."""
+    """Take the steps of `Problem.solve`, which itself reports Ctrl-C as any other failure."""
     warm, verbose = settings.pop("warm_start", False), settings.pop("verbose", False)
-    data, chain, inverse = problem.get_problem_data(
-        name,
-        ignore_dpp=bool(problem.parameters()) and not problem.is_dpp(),
-        canon_backend=settings.pop("canon_backend", cp.SCIPY_CANON_BACKEND),
-        solver_opts=settings,
-    )
+    compiling = {key: settings.pop(key) for key in COMPILER_OPTIONS if key in settings}
+    data, chain, inverse = problem.get_problem_data(name, solver_opts=settings, **compiling)
 
     def call(warm: bool, options: Mapping[str, Any]) -> Any:
         result = chain.solve_via_data(problem, data, warm, verbose, dict(options))
@@ -162,11 +162,8 @@ def _solve(problem: cp.Problem, name: str, settings: dict[str, Any]) -> tuple[st
         result = _polished_quietly(call, warm, settings)
     else:
         result = call(warm, settings)
-    solution = chain.invert(result, inverse)
-    if solution.status in cp.settings.ERROR:
-        raise cp.SolverError(f"Solver '{name}' failed.")
-    problem.unpack(solution)
-    return solution.status, solution.attr.get(cp.settings.NUM_ITERS)
+    problem.unpack_results(result, chain, inverse)
+    return problem.status, problem.solver_stats.num_iters
 
 
 def _polished_quietly(

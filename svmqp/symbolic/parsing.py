@@ -54,8 +54,8 @@ def parse(text: str, symbols: Mapping[str, sp.Symbol]) -> list[sp.Basic]:
     if _TRANSPOSE.search(text):
         raise InputError(
             f"'{printable(text[:80])}' has a transpose, but every name here is one number. Write "
-            "the sum out, as in c1*x1 + c2*x2, or state vectors in cvxpy. For a power, write c^(t), "
-            "with any letter but T."
+            "the sum out, as in c1*x1 + c2*x2, or state vectors in cvxpy. For a power, write "
+            "c^(t), with any letter but T."
         )
     source = re.sub(r"(?<![<>=!])=(?!=)", "==", text.translate(str.maketrans(_SPELLINGS)))
     try:

@@ -25,7 +25,7 @@ def primal(case=None):
 @pytest.mark.parametrize("solver", installed(SIX))
 def test_another_thread_is_heard_while_a_solver_runs(solver, monkeypatch, capfd):
     def speak():
-        print("printed", flush=True)
+        sys.stdout.write("printed")
         os.write(2, b"written")
         warnings.warn("warned", stacklevel=1)
 
@@ -57,7 +57,7 @@ def test_osqp_still_polishes():
     assert problem.value == pytest.approx(0.25, abs=1e-12)
 
 
-def test_cvxpy_has_nothing_to_warn_of():
+def test_warnings_of_cvxpy_are_not_raised():
     x, p = cp.Variable((2, 2, 2)), cp.Parameter(value=2.0)
     problem = cp.Problem(cp.Minimize(cp.sum_squares(x - p * p)), [x <= 1])
     assert run_cvxpy(problem, "osqp", options={"max_iter": 1}).status == "user_limit"
