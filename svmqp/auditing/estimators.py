@@ -1,5 +1,7 @@
 """Read a fitted scikit-learn estimator through its attributes, without importing scikit-learn."""
 
+import re
+import sys
 import warnings
 from functools import partial
 from typing import Any
@@ -16,6 +18,8 @@ TAKEN = (
     "audit takes a fitted two-class SVC or LinearSVC, a Pipeline or a search that ends in one, or "
     "the path of a LIBSVM or LIBLINEAR model file."
 )
+# From this release of scikit-learn, a "balanced" LinearSVC counts the sample weights.
+BALANCES_BY_WEIGHT = (1, 7)
 REFUSED = {
     "NuSVC": "solves the ν-SVM, which has no C",
     "OneClassSVM": "solves the one-class problem",
@@ -121,4 +125,10 @@ def _read_linear_svc(model: Any, name: str) -> Fitted:
         model.C,
         w=dense(model.coef_).ravel(),
         differences=tuple(differences),
+        balanced_by_rows=weights == "balanced" and _release() < BALANCES_BY_WEIGHT,
     )
+
+
+def _release() -> tuple[int, ...]:
+    """Return the version of scikit-learn, which is loaded if one of its models is."""
+    return tuple(map(int, re.findall(r"\d+", sys.modules["sklearn"].__version__)[:2]))

@@ -34,6 +34,10 @@ class Fitted:
         How the problem that was solved differs from the SVM.
     decide
         The model's own decision function, if it has one.
+    spare_column
+        Whether a file's columns were read as counted from 1, and would also fit one further right.
+    balanced_by_rows
+        Whether the classes were balanced by their numbers of rows, whatever the sample weights.
     """
 
     name: str
@@ -47,6 +51,8 @@ class Fitted:
     support: Rows | None = None
     differences: tuple[str, ...] = ()
     decide: Callable[[Matrix], Any] | None = None
+    spare_column: bool = False
+    balanced_by_rows: bool = False
 
 
 def intercept_difference(bias: float) -> str:

@@ -1,28 +1,19 @@
 """`audit`: how far from optimal is a model that another tool fitted?"""
 
-import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from svmqp.auditing.outcome import Audit
 from svmqp.auditing.statement import Statement, state
-from svmqp.check.accuracy import GAP, SCORES, reference_of
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import DUAL_FEASIBILITY, Condition
-from svmqp.check.verdict import certify
-from svmqp.core.arithmetic import Rows, Vector
+from svmqp.check.gentle import Proved, consistency, judge_gently
+from svmqp.core.arithmetic import Rows, Vector, floats
 from svmqp.core.instance import Answer
-from svmqp.errors import InputError
-from svmqp.workflow.judge import Judge
-from svmqp.workflow.solution import Solution
+from svmqp.errors import InputError, require_tolerance
 from svmqp.workflow.solving import solve
 
-# Scores may be off by this many times `tol`: other tools stop on a looser test than the gap.
-SCORE_ALLOWANCE = 10
-# An optimal score this close to 0 belongs to neither class.
-ON_THE_PLANE = 1e-9
 # The model's own decision function is tried on about this many rows.
 SAMPLED_ROWS = 200
 
@@ -50,8 +41,8 @@ def audit(
     C, class_weight
         By default the estimator's own. A file stores neither, so they are read off its α.
     tol
-        The audit is `ok` if the relative gap is within `tol`, and every training score within
-        10·`tol` of the optimum's, relative to max(1, largest score).
+        The audit is `ok` if the relative gap is within `tol`, w within √`tol` and every training
+        score within 10·`tol`, each relative to the optimum's own size.
     time_limit
         In seconds, for finding the optimum.
 
@@ -70,75 +61,47 @@ def audit(
     >>> result.ok, result.predictions_differ
     (True, 0)
     """
+    require_tolerance(tol)
     stated = state(model, X, y, C, sample_weight, class_weight)
     problem, fitted, beta = stated.problem, stated.model, stated.beta
-    judge = Judge(problem, tol)
     optimum = solve(problem, time_limit=time_limit)
+    best_scores = problem.counted(optimum.decision_function(problem.source))
+    proved = Proved(optimum.answer, optimum.certificate, best_scores)
     with np.errstate(all="ignore"):
-        certificate, distance = _certify(judge, stated, optimum)
-    limit = SCORE_ALLOWANCE * judge.tol
-    agreement = _agreement(stated, limit)
-    if not all(each.ok for each in agreement):
-        stated = replace(stated, scores=_decided(stated, np.arange(problem.n)))
-    own, best = _scores(stated, optimum)
-    scores = _closeness(SCORES, "scores are the optimum's", own, best, problem.rows, limit)
+        agreement = _agreement(stated, proved, tol)
+        scores = stated.scores if all(agreement) else _decided(stated, np.arange(problem.n))
+        answer = _answer(stated, proved)
+        verdict = judge_gently(problem, answer, problem.counted(scores), proved, tol, agreement)
     return Audit(
-        fitted.name,
-        problem,
-        fitted.w,
-        fitted.b,
-        None if beta is None else abs(beta),
-        certificate,
-        (certificate.condition(GAP), *agreement, scores),
-        optimum,
-        distance,
-        float(abs(own - best).max()),
-        problem.rows[((own > 0) != (best > 0)) & (abs(best) > ON_THE_PLANE)],
-        fitted.differences,
-        (*stated.notes, *_hints(stated, certificate, agreement)),
+        **vars(verdict),
+        model=fitted.name,
+        problem=problem,
+        w=fitted.w,
+        b=fitted.b,
+        alpha=None if beta is None else abs(beta),
+        optimum=optimum,
+        differences=fitted.differences,
+        notes=(*stated.notes, *_hints(stated, verdict.certificate, agreement)),
     )
 
 
-def _certify(judge: Judge, stated: Statement, optimum: Solution) -> tuple[Certificate, float]:
-    """Return the model's certificate, tightened by the known optimum, and ‖w − w*‖."""
-    problem, svm, beta = stated.problem, judge.svm, stated.beta
-    best = optimum.answer.seen_from(svm.space.origin)
-    alpha, w = best.alpha, stated.model.w
-    if beta is not None:
-        alpha = abs(problem.counted(beta))
-    answer = Answer(alpha * svm.y if w is None else w, stated.model.b, alpha)
+def _answer(stated: Statement, optimum: Proved) -> Answer:
+    """Return the model over the rows of positive weight, with the optimum's α if it has none."""
+    problem, beta, w = stated.problem, stated.beta, stated.model.w
+    alpha = floats(optimum.answer.alpha) if beta is None else abs(problem.counted(beta))
+    answer = Answer(alpha * problem.counted(problem.y) if w is None else w, stated.model.b, alpha)
     if not answer.is_finite:
         raise InputError("The model's coefficients are too large to square. Fit it again.")
-    certificate = certify(problem, svm, answer, judge.tol, reference=reference_of(svm, best))
-    notes = ("The model has no α for these rows, so the optimum's was used.",) * (beta is None)
-    distance = math.sqrt(abs(svm.space.bounded_norm_sq(answer.w - best.w)[0]))
-    return replace(certificate, arithmetic="float64", notes=notes), distance
+    return answer
 
 
-def _scores(stated: Statement, optimum: Solution) -> tuple[Vector, Vector]:
-    """Return the model's training scores, and the optimum's with the optimal b nearest to them."""
-    problem = stated.problem
-    own, best = map(problem.counted, (stated.scores, optimum.decision_function(problem.source)))
-    low, high = (end - optimum.b for end in optimum.b_interval)
-    middle = ((own - best).min() + (own - best).max()) / 2
-    return own, best + np.clip(middle, min(low, 0), max(high, 0))
-
-
-def _closeness(
-    name: str, statement: str, scores: Vector, target: Vector, rows: Rows, limit: float
-) -> Condition:
-    """Measure against max(1, largest score), as a certificate does."""
-    apart = abs(scores - target) / max(1, abs(target).max())
-    return Condition(name, statement, float(apart.max()), limit, int(rows[apart.argmax()]))
-
-
-def _agreement(stated: Statement, limit: float) -> list[Condition]:
+def _agreement(stated: Statement, optimum: Proved, tol: float) -> list[Condition]:
     """An estimator predicts from private copies of its numbers, which may not be the same."""
     if stated.model.decide is None:
         return []
     rows = np.arange(0, stated.problem.n, 1 + stated.problem.n // SAMPLED_ROWS)
-    scores, statement = _decided(stated, rows), "decision_function follows the attributes"
-    return [_closeness("consistency", statement, scores, stated.scores[rows], rows, limit)]
+    decided = _decided(stated, rows)
+    return [consistency(stated.problem, decided, stated.scores[rows], rows, optimum, tol)]
 
 
 def _decided(stated: Statement, rows: Rows) -> Vector:
@@ -150,11 +113,13 @@ def _decided(stated: Statement, rows: Rows) -> Vector:
 
 
 def _hints(stated: Statement, certificate: Certificate, agreement: list[Condition]) -> list[str]:
-    problem, hints = stated.problem, list(certificate.notes)
+    problem, hints = stated.problem, []
+    if stated.beta is None:
+        hints.append("The model has no α for these rows, so the optimum's was used.")
     if not certificate.condition(DUAL_FEASIBILITY).ok:
         hints.append("Some α pass their C. Give the C and the weights that the model was given.")
     by_number = problem.kernel.name in ("precomputed", "callable")
-    if by_number and len(problem.rows) < problem.n and not all(each.ok for each in agreement):
+    if by_number and len(problem.rows) < problem.n and not all(agreement):
         hints.append(
             "With weights of zero and this kind of kernel, scikit-learn predicts from the wrong "
             "columns of the kernel matrix. Drop those rows and fit again."

@@ -155,7 +155,7 @@ def _read_libsvm(file: _ModelFile, d: int) -> Fitted:
     labels, (kernel, keys) = file.labels(), KERNELS[file.choice("kernel_type", KERNELS)]
     settings = {key: file.count(key) if key == "degree" else file.numbers(key)[0] for key in keys}
     b, total = -file.numbers("rho")[0], file.count("total_sv")
-    coefficients, vectors = _support_vectors(file, d)
+    coefficients, vectors, spare_column = _support_vectors(file, d)
     file.require_lines(len(coefficients), total)
     if not any(coefficients):
         file.refuse("ends a model that has no support vectors")
@@ -173,11 +173,15 @@ def _read_libsvm(file: _ModelFile, d: int) -> Fitted:
         coefficients=np.array(coefficients),
         vectors=vectors,
         support=support,
+        spare_column=spare_column,
     )
 
 
-def _support_vectors(file: _ModelFile, d: int) -> tuple[list[float], Matrix]:
-    """Read lines of a coefficient and index:value pairs. Indices start at 1 unless one is 0."""
+def _support_vectors(file: _ModelFile, d: int) -> tuple[list[float], Matrix, bool]:
+    """Read lines of a coefficient and index:value pairs. Indices start at 1 unless one is 0.
+
+    Also tells whether they could start at 0 although none is.
+    """
     coefficients, starts, indices, values = [], [0], list[int](), []
     for coefficient, *pairs in file.rest:
         coefficients.append(file.number(coefficient))
@@ -192,7 +196,8 @@ def _support_vectors(file: _ModelFile, d: int) -> tuple[list[float], Matrix]:
         starts.append(len(indices))
     columns = np.array(indices, dtype=np.int64) - (0 not in indices)
     _require_width(file, int(columns.max(initial=0)) + 1, d)
-    return coefficients, sparse.csr_array((values, columns, starts), shape=(len(coefficients), d))
+    vectors = sparse.csr_array((values, columns, starts), shape=(len(coefficients), d))
+    return coefficients, vectors, 0 not in indices and max(indices, default=d) < d
 
 
 def _read_liblinear(file: _ModelFile, d: int) -> Fitted:
@@ -217,6 +222,7 @@ def _read_liblinear(file: _ModelFile, d: int) -> Fitted:
         {"loss": loss},
         w=np.pad(w, (0, d - len(w))),
         differences=(about_b, *differences),
+        spare_column=features < d,
     )
 
 

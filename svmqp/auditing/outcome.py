@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 
-from svmqp.check.certificate import Certificate
-from svmqp.check.condition import Condition, condition_table
-from svmqp.core.arithmetic import Rows, Vector
+from svmqp.check.accuracy import GAP, SCORES, W_ERROR
+from svmqp.check.condition import condition_table
+from svmqp.check.gentle import GentleVerdict
+from svmqp.core.arithmetic import Vector
 from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, Heading, Table, number, vector
 from svmqp.workflow.solution import Solution
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audit(Displayable):
+class Audit(Displayable, GentleVerdict):
     """How far a model is from the optimum of its SVM.
 
     Attributes
@@ -24,7 +25,7 @@ class Audit(Displayable):
     certificate
         The model's KKT conditions and bounds. Its own `ok` is stricter than the audit's.
     requirements
-        What `ok` rests on: the gap, the scores, and that the model predicts as its numbers say.
+        What `ok` rests on: the gap, w, the scores, and that the model predicts as its numbers say.
     optimum
         The certified optimum.
     distance
@@ -50,22 +51,9 @@ class Audit(Displayable):
     w: Vector | None
     b: float
     alpha: Vector | None
-    certificate: Certificate
-    requirements: tuple[Condition, ...]
     optimum: Solution
-    distance: float
-    score_distance: float
-    differing_rows: Rows
     differences: tuple[str, ...]
     notes: tuple[str, ...]
-
-    @property
-    def ok(self) -> bool:
-        """Whether the relative gap is within `tol`, and the training scores within 10·`tol`."""
-        return all(each.ok for each in self.requirements)
-
-    def __bool__(self) -> bool:
-        return self.ok
 
     @property
     def relative_gap(self) -> float:
@@ -77,20 +65,8 @@ class Audit(Displayable):
         """How many training predictions differ from the optimum's."""
         return len(self.differing_rows)
 
-    @property
-    def reason(self) -> str:
-        """The first requirement that is not met, and the worst KKT condition. Empty if `ok`."""
-        if self.ok:
-            return ""
-        own = [each for each in self.requirements if not each.ok]
-        kkt = [each for each in self.certificate.failures if each in self.certificate.conditions]
-        return "; ".join(each.failure() for each in own[:1] + kkt[:1])
-
     def blocks(self) -> list[Block]:
         rows = f": rows {vector(self.differing_rows, 8)}" if self.predictions_differ else ""
-        verdict = f"NOT VERIFIED: {self.reason}."
-        if self.ok:
-            verdict = f"VERIFIED: the model is optimal to {number(self.requirements[0].tolerance)}."
         return [
             f"{self.model} on {self.problem.summary()}",
             *self.differences,
@@ -104,8 +80,17 @@ class Audit(Displayable):
             condition_table(self.certificate.conditions),
             "The verdict rests on these:",
             condition_table(self.requirements),
-            Heading(verdict),
+            Heading(self._sentence()),
         ]
+
+    def _sentence(self) -> str:
+        if not self.ok:
+            return f"NOT VERIFIED: {self.reason}."
+        limit = {each.name: number(each.tolerance, 2) for each in self.requirements}
+        return (
+            f"VERIFIED: the model is optimal to {limit[GAP]} in its objective, {limit[W_ERROR]} "
+            f"in w and {limit[SCORES]} in its scores."
+        )
 
     def _comparison(self) -> Table:
         best, proof = self.optimum, self.certificate

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmqp.auditing.alignment import find_rows
 from svmqp.auditing.estimators import read_estimator
@@ -22,6 +23,9 @@ INSIDE = 1e-2
 OTHER_DATA = (
     "The model's support vectors are not all rows of this data, with their labels. Give the data "
     "as it was when the model was trained: the same rows, scaling, columns and sample weights."
+)
+FROM_ZERO = (
+    "The model's indices fit this data when its columns are counted from 0, and are read so."
 )
 
 
@@ -46,18 +50,17 @@ class Statement:
 def state(source: Any, X: Any, y: Any, C: Any, sample_weight: Any, class_weight: Any) -> Statement:
     """Read a model or a model file, and line it up with its training data."""
     model, X = _read(source, X)
-    model = _facing(model, inputs.read_labels(y, X.shape[0])[0])
+    classes, signs = inputs.read_labels(y, X.shape[0])
+    model = _facing(model, classes)
+    if class_weight is None and model.balanced_by_rows:
+        balanced = inputs.read_class_weights("balanced", classes, signs, np.ones(len(signs)))
+        class_weight = dict(zip(classes.tolist(), balanced, strict=True))
     settings = {**model.settings, "sample_weight": sample_weight}
     settings |= {} if class_weight is None else {"class_weight": class_weight}
     problem = SVMProblem(X, y, (model.C or 1) if C is None else C, **settings)
     _require_shape(problem, model)
-    rows = None if model.coefficients is None else find_rows(problem, model)
-    notes = [OTHER_DATA] * (model.coefficients is not None and rows is None)
-    if problem.kernel.name == "linear" and model.w is None:
-        model = replace(model, w=np.asarray(model.vectors.T @ model.coefficients))
-    elif notes:
-        raise InputError(OTHER_DATA)
-    stated = Statement(problem, model, rows, _scores(problem, model, rows), tuple(notes))
+    stated = _lined_up(problem, model)
+    notes = list(stated.notes)
     if C is not None and model.C not in (None, C):
         notes.append(
             f"The model was fitted with C = {number(model.C)}, and is held to the C given."
@@ -66,6 +69,48 @@ def state(source: Any, X: Any, y: Any, C: Any, sample_weight: Any, class_weight:
         found, note = _read_off_C(stated, by_class=class_weight is None)
         problem, notes = SVMProblem(X, y, **settings | found), [*notes, note]
     return replace(stated, problem=problem, notes=tuple(notes))
+
+
+def _lined_up(problem: SVMProblem, model: Fitted) -> Statement:
+    """Take the numbering of the columns that finds the support vectors, or else that fits best."""
+    readings: list[tuple[Fitted, tuple[str, ...]]] = [(model, ())]
+    # LIBLINEAR takes no index 0, so X can only have gained an empty column when it was loaded.
+    if model.spare_column and (model.w is None or _first_column_is_empty(problem)):
+        readings.append((_moved_right(model), (FROM_ZERO,)))
+    placed = [each for reading in readings if (each := _placed(problem, *reading)) is not None]
+    if not placed:
+        raise InputError(OTHER_DATA)
+    return min(placed, key=_misfit)
+
+
+def _placed(problem: SVMProblem, model: Fitted, notes: tuple[str, ...]) -> Statement | None:
+    """Return None if the model is no plane and its support vectors are not rows of the data."""
+    rows = None if model.coefficients is None else find_rows(problem, model)
+    lost = model.coefficients is not None and rows is None
+    if problem.kernel.name == "linear" and model.w is None:
+        model = replace(model, w=np.asarray(model.vectors.T @ model.coefficients))
+    elif lost:
+        return None
+    notes += (OTHER_DATA,) * lost
+    return Statement(problem, model, rows, _scores(problem, model, rows), notes)
+
+
+def _misfit(stated: Statement) -> tuple[bool, float]:
+    problem = stated.problem
+    return stated.rows is None, problem.weights @ np.maximum(1 - problem.y * stated.scores, 0)
+
+
+def _first_column_is_empty(problem: SVMProblem) -> bool:
+    return not problem.points.scores(np.eye(1, problem.d)[0]).any()
+
+
+def _moved_right(model: Fitted) -> Fitted:
+    if model.w is not None:
+        return replace(model, w=np.roll(model.w, 1))
+    old = model.vectors
+    return replace(
+        model, vectors=sparse.csr_array((old.data, old.indices + 1, old.indptr), old.shape)
+    )
 
 
 def _read(source: Any, X: Any) -> tuple[Fitted, Any]:
