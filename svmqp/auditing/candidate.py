@@ -24,6 +24,8 @@ MOST_ROUNDING = 0.25
 ON_MARGIN = 1e-7
 # The optimal α nearest to a rounded one is sought among up to this many rows on the margin.
 MOST_SEARCHED_ROWS = 500
+# A mistake explains a plane only if it leaves no more than this share of the plane's error.
+UNEXPLAINED = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +109,11 @@ class Optimum:
         moved = np.ptp(self.centred.scores(u - w)) / 2 / max(1, abs(1 - self.z).max())
         return float(max(self.norm(u - w) / self.w_scale, moved))
 
+    def telling(self, given: Candidate, tol: float) -> float:
+        """Return how near another problem's optimum must be for that to be more than chance."""
+        error = self.apart(self.plane(given), self.w)
+        return min(tol, UNEXPLAINED * error) if error > tol else tol
+
     def has(self, given: Candidate, tol: float) -> bool:
         """Tell whether w and α, as far as they are given, are optimal."""
         return self.has_alpha(given, tol) and self.has_w(given, tol)
@@ -143,7 +150,8 @@ class Optimum:
         if given.b is None:
             return True
         moved = self.svm.space.scores(self.plane(given) - self.w)
-        if given.w is None or given.w_step:
+        # The optimal b itself is not to blame beside a w that is rounded or wrong.
+        if given.w is None or given.w_step or not self.has_w(given, tol):
             moved = np.append(moved, 0)
         # Beside a w, an error in b is an error in every score. Alone, it is relative to b.
         alone = given.w is None and given.alpha is None and self.low == self.high

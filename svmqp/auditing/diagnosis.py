@@ -1,4 +1,4 @@
-"""`diagnose`: name the likely mistake in someone's w, b or α."""
+"""`diagnose`: name the mistake in someone's w, b or α."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,22 +10,24 @@ from svmqp.auditing import misstatements, slips
 from svmqp.auditing.candidate import Candidate, Optimum
 from svmqp.auditing.finding import Diagnosis, Finding
 from svmqp.core.inputs import WIDEST_RANGE
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import SVMProblem, require_problem
 from svmqp.display import number
+from svmqp.errors import require_tolerance
 from svmqp.workflow.checking import check_kkt
-from svmqp.workflow.judge import Judge
 
 # A mistaken script is no more accurate than a right one, so an answer need only be this close,
 # relatively, to what a mistake would give. It is about where SMO usually stops.
 MATCH = 5e-3
-# Without a feasible α to show for it, only a w this close to w*, relatively, looks unfinished.
-UNFINISHED = 0.25
+# The b of a plane that is further than this from w*, relatively, says nothing more.
+FAR = 0.25
 
 
 def diagnose(
     problem: SVMProblem, *, w: Any = None, b: Any = None, alpha: Any = None, tol: float = 1e-4
 ) -> Diagnosis:
-    """Name the likely mistakes in an answer. A right answer gets no finding.
+    """Name the mistakes that an answer's numbers show, or else say what fails and on which row.
+
+    A right answer gets no finding.
 
     Parameters
     ----------
@@ -48,29 +50,40 @@ def diagnose(
     >>> [finding.name for finding in diagnose(problem, b=2, alpha=[0.25, 0, -0.25])]
     ['signed alpha', 'flipped sign']
     """
-    tol = Judge(problem, tol).tol
-    given = Candidate.read(problem, w, b, alpha, tol)
-    given, broken = _finite_parts(given)
+    require_problem(problem)
+    require_tolerance(tol)
+    given, broken = _finite_parts(Candidate.read(problem, w, b, alpha, tol))
     has_plane = given.w is not None or given.alpha is not None
     if not broken and has_plane and check_kkt(problem, w=w, b=b, alpha=alpha, tol=tol).ok:
         return Diagnosis(())
     with np.errstate(all="ignore"):
-        return Diagnosis((*broken, *_findings(Optimum(problem), given, tol)))
+        best = Optimum(problem)
+        if "b" in broken:
+            broken["b"] += f" {slips.how_to_find_b(best)}"
+        unusable = [Finding("not finite", message) for message in broken.values()]
+        return Diagnosis((*unusable, *_in_turn(best, given, tol)))
 
 
-def _finite_parts(given: Candidate) -> tuple[Candidate, list[Finding]]:
-    causes = {
-        "w": "The iteration diverged, or divided by zero.",
-        "b": "A mean over no free support vectors does that: b is then any value in an interval.",
-        "alpha": "The iteration diverged, or divided by zero, as SMO does on two equal rows.",
-    }
-    findings = []
-    for name, cause in causes.items():
+def _finite_parts(given: Candidate) -> tuple[Candidate, dict[str, str]]:
+    """Leave out the parts that cannot be computed with, and say what is wrong with each."""
+    broken = {}
+    for name in ("w", "b", "alpha"):
         part = getattr(given, name)
-        if part is not None and not np.all(abs(part) < WIDEST_RANGE**2):
-            findings.append(Finding("not finite", f"{name} is NaN, infinite or huge. {cause}"))
-            given = replace(given, **dict[str, Any]({name: None}))
-    return given, findings
+        values = np.atleast_1d(0.0 if part is None else part)
+        for k in np.flatnonzero(~(abs(values) < WIDEST_RANGE**2))[:1]:
+            place = name if name == "b" else f"{name}[{k}]"
+            broken[name] = f"{place} is {values[k]:g}, which is not finite or is too large to use."
+    missing: dict[str, Any] = dict.fromkeys(broken)
+    return replace(given, **missing), broken
+
+
+def _in_turn(best: Optimum, given: Candidate, tol: float) -> Iterator[Finding]:
+    """A finding that follows a repair is about the repaired numbers, and says so."""
+    repaired = set[str]()
+    for finding in _findings(best, given, tol):
+        after = repaired - {"wrong scale"} if finding.name == "factor 1/2" else repaired
+        yield replace(finding, message="With that put right: " * bool(after) + finding.message)
+        repaired |= {finding.name} & {"signed alpha", slips.SIGN, "wrong scale"}
 
 
 def _findings(best: Optimum, given: Candidate, tol: float) -> Iterator[Finding]:
@@ -80,23 +93,21 @@ def _findings(best: Optimum, given: Candidate, tol: float) -> Iterator[Finding]:
             yield repair[0]
             given = repair[1]
     if not best.has(given, match):
-        half, scale = (
-            misstatements.lost_half(best, given, match),
-            slips.wrong_scale(best, given, match),
-        )
+        half = misstatements.lost_half(best, given, match)
+        scale = slips.wrong_scale(best, given, match)
         # Twice the plane, with no α beside it, may be either mistake.
-        if scale and (not half or given.alpha is None):
+        if half and scale and given.alpha is None:
             yield scale[0]
-            given = scale[1]
         if half:
             yield half
             return
-        tol = match if scale else tol
+        if scale:
+            yield scale[0]
+            given, tol = scale[1], match
     if not best.has(given, tol):
         causes = _causes(best, given, tol, match)
-        yield from causes or [_unfinished(best, given, tol)]
-        # The b of a plane that is itself well off says nothing more.
-        if best.apart(best.plane(given), best.w) > (match if causes else UNFINISHED):
+        yield from causes or [_unexplained(best, given, tol)]
+        if best.apart(best.plane(given), best.w) > (match if causes else FAR):
             return
     if finding := slips.wrong_intercept(best, given, tol, match):
         yield finding
@@ -116,26 +127,37 @@ def _causes(best: Optimum, given: Candidate, tol: float, match: float) -> list[F
 def _mismatch(best: Optimum, given: Candidate, tol: float) -> Finding | None:
     if best.follows(given, tol):
         return None
+    within = f"to within {number(100 * tol, 2)}%"
     if best.has_alpha(given, tol):
-        verdict = "α is optimal, so recompute w from it."
+        verdict = f"α is optimal {within}, so recompute w from it."
     elif best.has_w(given, tol):
-        verdict = "w is optimal, so the mistake is in α."
+        verdict = f"w is optimal {within}, so the mistake is in α."
     else:
         verdict = "Neither is optimal."
     return Finding("stationarity", f"w is not Σαᵢyᵢxᵢ for this α. {verdict}")
 
 
-def _unfinished(best: Optimum, given: Candidate, tol: float) -> Finding:
-    error = best.apart(best.plane(given), best.w)
-    if given.alpha is None and error > UNFINISHED:
-        message = f"w is off by {number(100 * error, 3)}%, and no usual mistake accounts for it."
-        return Finding("not optimal", message)
-    proof = check_kkt(best.problem, w=given.w, alpha=given.alpha, tol=tol)
+def _unexplained(best: Optimum, given: Candidate, tol: float) -> Finding:
+    """Say what fails, and where.
+
+    A solver that stopped early, a faulty one, and a right one on another problem all leave such
+    numbers, so no cause is named.
+    """
+    error, facts = best.plane(given) - best.w, []
+    if best.apart(best.plane(given), best.w) > tol:
+        whose = "With w = Σαᵢyᵢxᵢ, " * (given.w is None)
+        size = 0.0 if best.w_is_zero else best.w_scale
+        facts.append(f"{whose}‖w − w*‖ is {number(best.norm(error), 3)} and ‖w*‖ {number(size, 3)}")
     if given.alpha is None:
-        fact = f"w is near the optimum, but off by {number(100 * error, 2)}%"
+        moved = best.centred.scores(error)
+        low, high = (best.problem.rows[k] for k in (moved.argmin(), moved.argmax()))
+        facts.append(
+            f"the score of row {high}, less that of row {low}, is {number(np.ptp(moved), 3)} above "
+            "the optimum's"
+        )
     else:
-        short = max(0.0, 1 - proof.dual_objective / best.solution.objective)
-        fact = f"α is feasible, but its dual objective is {number(100 * short, 2)}% short"
-    reason = f", and {proof.reason}" if proof.reason else ""
-    message = f"{fact}{reason}. The solver probably stopped early: run it until the gap closes."
-    return Finding("stopped early", message)
+        facts += [] if best.has_alpha(given, tol) else ["α is not optimal"]
+        proof = check_kkt(best.problem, w=given.w, alpha=given.alpha, tol=tol)
+        failures = sorted(proof.failures, key=lambda each: each.row is None)
+        facts += [f"with the best b for this w, {each.failure()}" for each in failures[:1]]
+    return Finding("not optimal", f"{'; '.join(facts)}. The numbers do not show why.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from svmqp.check.condition import Judged
 from svmqp.display import Block, Displayable, Heading
 
 
@@ -22,8 +23,8 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis(Displayable):
-    """The mistakes found in an answer. Like a list of them, it is empty for a right answer.
+class Diagnosis(Displayable, Judged):
+    """The mistakes found in an answer. It is true, and has no findings, for a right answer.
 
     >>> Diagnosis(()).ok, len(Diagnosis(()))
     (True, 0)

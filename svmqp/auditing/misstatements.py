@@ -16,24 +16,28 @@ from svmqp.display import number
 from svmqp.errors import SVMQPError
 from svmqp.restating import restated
 
-# The factors that a misplaced ½ puts on C, and then on w and α, with the place that it comes from.
+# The factors that a misplaced ½ puts on C, and then on w and α, with the slip that does so.
 HALVES = (
-    (2, 0.5, 0.5, "The dual's quadratic term lacks its factor ½"),
-    (0.5, 1, 2, "The primal minimises ‖w‖² without its factor ½"),
-    (0.5, 2, 2, "The dual's quadratic term has its factor ½ twice"),
-    (1, 1, 2, "A factor ½ is lost from α"),
-    (1, 0.5, 0.5, "A factor ½ is lost from the dual's quadratic part"),
+    (2, 0.5, 0.5, "the dual's term ‖Σαyx‖² lacks its factor ½"),
+    (0.5, 1, 2, "the primal minimises ‖w‖² without its factor ½"),
+    (0.5, 2, 2, "the dual's term ‖Σαyx‖² has its factor ½ twice"),
+    (1, 1, 2, "a factor ½ is lost from α"),
     (1, 1, 0.5, "α has a factor ½ too many"),
-    (1, 2, 2, "The dual's quadratic part has its factor ½ twice"),
-    (0.5, 1, 1, "A factor ½ is misplaced between ½‖w‖² and the loss"),
-    (2, 1, 1, "A factor ½ is misplaced between ½‖w‖² and the loss"),
+    (0.5, 1, 1, "C is halved, or the loss has a factor ½ too many"),
+    (2, 1, 1, "C is doubled, or ½‖w‖² has its factor ½ twice"),
 )
-TIMES = {0.5: "half", 2: "twice"}
+# With the squared hinge the dual has two quadratic terms, and a slip may be in both.
+SQUARED_HALVES = (
+    (1, 0.5, 0.5, "both quadratic terms of the dual lack a factor ½"),
+    (1, 2, 2, "both quadratic terms of the dual have a factor ½ too many"),
+)
+TIMES = {0.5: "half ", 1: "", 2: "twice "}
 
 
 def lost_half(best: Optimum, given: Candidate, tol: float) -> Finding | None:
     """The answer is optimal once a factor of 2 is put on some of C, w and α."""
-    C = best.problem.C
+    C, tol = best.problem.C, best.telling(given, tol)
+    halves = HALVES + SQUARED_HALVES * (best.svm.penalty == "squared_hinge")
 
     @cache
     def optimum(factor: float) -> Optimum | None:
@@ -42,12 +46,12 @@ def lost_half(best: Optimum, given: Candidate, tol: float) -> Finding | None:
         return _optimum(best.problem, C=float(C) * factor)
 
     # A factor that leaves C alone is the simpler story, and needs no second solution.
-    for on_C, on_w, on_alpha, cause in sorted(HALVES, key=lambda row: bool(C) and row[0] != 1):
+    for on_C, on_w, on_alpha, cause in sorted(halves, key=lambda row: bool(C) and row[0] != 1):
         other = optimum(on_C)
         if other is None or not other.has(given.scaled(w=1 / on_w, alpha=1 / on_alpha), tol):
             continue
         facts = [
-            f"{name} is {TIMES.get(factor, 'exactly')} the optimal one"
+            f"{name} is {TIMES[factor]}the optimal one"
             for name, part, factor in (("w", given.w, on_w), ("α", given.alpha, on_alpha))
             if part is not None
         ]
@@ -55,7 +59,7 @@ def lost_half(best: Optimum, given: Candidate, tol: float) -> Finding | None:
         remedy = "The objectives are ½‖w‖² + CΣξ and Σα − ½‖Σαyx‖²."
         if best.svm.penalty == "squared_hinge":
             remedy = "The objectives are ½‖w‖² + CΣξ² and Σα − ½‖Σαyx‖² − Σα²/(4C)."
-        return Finding("factor 1/2", f"{cause}: {' and '.join(facts)}{where}. {remedy}")
+        return Finding("factor 1/2", f"{' and '.join(facts)}{where}, as when {cause}. {remedy}")
     return None
 
 
@@ -66,7 +70,7 @@ def no_balance(best: Optimum, given: Candidate, tol: float, match: float) -> Fin
     if given.alpha is None:
         if not _is_best_through_origin(best, given, match):
             return None
-        fact = "w is optimal for a plane through the origin, so Σαᵢyᵢ = 0 was left out."
+        fact = "w is optimal for a plane through the origin, as when Σαᵢyᵢ = 0 is left out."
         return Finding("balance", f"{fact} {remedy}")
     if not best.is_unbalanced(given, tol):
         return None
@@ -94,8 +98,8 @@ def outside_box(best: Optimum, given: Candidate, tol: float, match: float) -> Fi
         return Finding("box", message)
     if given.alpha is None and penalty == "hinge" and not best.has(given, match):
         hard = _optimum(best.problem, C=None) if _separates(best, given) else None
-        if hard is not None and hard.has(given, match):
-            return Finding("box", "w is the hard margin's, so the bound α ≤ C was left out.")
+        if hard is not None and hard.has(given, best.telling(given, match)):
+            return Finding("box", "w is the hard margin's, as when the bound α ≤ C is left out.")
     return None
 
 
@@ -105,9 +109,10 @@ def other_loss(best: Optimum, given: Candidate, tol: float) -> Finding | None:
         return None
     loss = "hinge" if best.svm.penalty == "squared_hinge" else "squared_hinge"
     other = _optimum(best.problem, loss=loss)
-    if other is None or not other.has(given, tol):
+    if other is None or not other.has(given, best.telling(given, tol)):
         return None
-    message = f"This is the optimum for the loss {loss}, but the problem has {best.problem.loss}."
+    part = "α" if given.w is None else "w"
+    message = f"{part} is optimal for the loss {loss}, but the problem has {best.problem.loss}."
     return Finding("wrong loss", message)
 
 
@@ -144,7 +149,7 @@ def _is_best_through_origin(best: Optimum, given: Candidate, tol: float) -> bool
     C, weights = None if problem.C is None else 0.5, np.tile(best.svm.costs, 2)
     with suppress(SVMQPError):
         both = SVMProblem(mirrored, np.append(y, -y), C, problem.loss, sample_weight=weights)
-        return Optimum(both).has_w(given, tol)
+        return Optimum(both).has_w(given, best.telling(given, tol))
     return False
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.auditing.diagnosis import diagnose
+from svmqp.check.condition import Judged
 from svmqp.core.arithmetic import Vector, floats, fractions, rationals
 from svmqp.core.inputs import read_numbers
 from svmqp.display import Block, Displayable, Heading, counted
@@ -19,14 +20,12 @@ PLACES = 3
 ROUNDING = Fraction(1, 2 * 10**PLACES) + Fraction(1, 10**12)
 # What `diagnose` is to overlook in each number, so that it does not blame the rounding.
 HINT_TOLERANCE = 10.0**-PLACES
-# This finding is about iterative solvers, and would mislead someone who worked by hand.
-NOT_BY_HAND = "stopped early"
 # No answer comes near this, and the hints' float64 arithmetic is safe below it.
 LARGEST = 10**9
 
 
 @dataclass(frozen=True, repr=False)
-class Grade(Displayable):
+class Grade(Displayable, Judged):
     """The verdict on an answer.
 
     Attributes
@@ -46,9 +45,6 @@ class Grade(Displayable):
     def ok(self) -> bool:
         """Whether every part that was given is optimal."""
         return not self.wrong
-
-    def __bool__(self) -> bool:
-        return self.ok
 
     def blocks(self) -> list[Block]:
         verdict = "NOT CORRECT" if self.wrong else "CORRECT SO FAR" if self.missing else "CORRECT"
@@ -111,7 +107,7 @@ def _hints(key: Key, given: dict[str, Vector], wrong: tuple[str, ...]) -> tuple[
     # A lone b is diagnosed beside the right w.
     given = {"w": floats(key.w), **given} if list(given) == ["b"] else given
     diagnosis = diagnose(key.problem, **given, tol=HINT_TOLERANCE)
-    found = tuple(each.message for each in diagnosis.findings if each.name != NOT_BY_HAND)
+    found = tuple(each.message for each in diagnosis.findings)
     return found or (
         f"Check {wrong[0]} against each row: αᵢ > 0 needs yᵢ·scoreᵢ ≤ 1, and αᵢ below its bound "
         f"needs yᵢ·scoreᵢ ≥ 1. Keep fractions, or round to {PLACES} places only at the end.",

@@ -119,9 +119,9 @@ def test_the_other_loss_is_named():
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
-def test_stopping_early_is_named_and_finishing_is_not(kernel):
+def test_an_unfinished_answer_is_not_optimal_and_a_finished_one_is(kernel):
     problem = solved(kernel=kernel)[0]
-    for tol, expected in ((0.5, ["stopped early"]), (1e-8, [])):
+    for tol, expected in ((0.5, ["not optimal"]), (1e-8, [])):
         model, alpha = SVC(kernel=kernel, tol=tol).fit(problem.X, problem.y), np.zeros(problem.n)
         alpha[model.support_] = abs(model.dual_coef_[0])
         assert names(problem, alpha=alpha, b=model.intercept_) == expected
