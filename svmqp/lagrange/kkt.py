@@ -11,6 +11,7 @@ from svmqp.check.condition import (
     PRIMAL_FEASIBILITY,
     STATIONARITY,
     Condition,
+    Judged,
     condition_table,
 )
 from svmqp.display import Block, Displayable, Heading, number
@@ -31,7 +32,7 @@ GAP = "duality gap"
 
 
 @dataclass(frozen=True, repr=False)
-class KKTReport(Displayable):
+class KKTReport(Displayable, Judged):
     """How far a point and its multipliers are from the KKT conditions.
 
     These are residuals, not proved bounds: neither point is made feasible first.

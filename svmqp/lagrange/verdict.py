@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from svmqp.check.condition import Judged
 from svmqp.core.matrix_space import dense
 from svmqp.display import Block, Displayable, Heading, Table, number, vector
 from svmqp.lagrange.instances import Instance
@@ -71,7 +72,7 @@ class Trial:
 
 
 @dataclass(frozen=True, repr=False)
-class DualCheck(Displayable):
+class DualCheck(Displayable, Judged):
     """The result of `check_dual`.
 
     Attributes

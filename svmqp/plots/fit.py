@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from svmqp.check.condition import Judged
 from svmqp.core.arithmetic import Rows, Vector, floats
 from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.instance import Answer
@@ -24,7 +25,7 @@ FEWEST_OF_A_KIND = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(Judged):
     """A plane and its multipliers, over the rows of positive weight. `ok` is their verdict."""
 
     problem: SVMProblem

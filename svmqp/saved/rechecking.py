@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.check.certificate import Certificate
+from svmqp.check.condition import Judged
 from svmqp.core.arithmetic import Matrix, Rows, Vector, is_rational, rationals, to_float, zeros_like
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import SVMProblem
@@ -19,7 +20,7 @@ from svmqp.workflow.judge import DEFAULT_TOLERANCE
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Judged):
     """One thing in which the file and the data must agree, and what it means if they do not."""
 
     name: str
@@ -28,7 +29,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, repr=False)
-class Recheck(Displayable):
+class Recheck(Displayable, Judged):
     """The verdict on a saved answer.
 
     Attributes
@@ -55,9 +56,6 @@ class Recheck(Displayable):
     def ok(self) -> bool:
         """Whether the file is unchanged, belongs to this data, and holds its optimum."""
         return self.certificate is not None and not self.reason
-
-    def __bool__(self) -> bool:
-        return self.ok
 
     def blocks(self) -> list[Block]:
         rows = [(each.name, "ok" if each.ok else "FAILS") for each in self.comparisons]

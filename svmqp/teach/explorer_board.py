@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.check.certificate import Certificate
+from svmqp.check.condition import Judged
 from svmqp.check.witness import Witness
 from svmqp.core.arithmetic import Vector
 from svmqp.core.matrix_space import dense
@@ -38,7 +39,7 @@ KERNELS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Outcome(Judged):
     """What there is to show: an answer and its certificate, a witness, or only a message."""
 
     headline: str
