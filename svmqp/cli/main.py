@@ -6,10 +6,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 import svmqp
-from svmqp.cli.output import BAD_INPUT, NOT_SEPARABLE, NOT_VERIFIED, print_json
+from svmqp.cli.output import BAD_INPUT, NOT_SEPARABLE, NOT_VERIFIED, only_json, print_json
 from svmqp.display import as_text, printable
 from svmqp.errors import NotCertifiedError, NotSeparableError, SVMQPError
 
@@ -44,7 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = argparse.Namespace()
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
-        return int(args.run(args))
+        with only_json() if getattr(args, "json", False) else nullcontext():
+            return int(args.run(args))
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

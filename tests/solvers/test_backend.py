@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 import svmqp
+from svmqp.cli.main import main
 from svmqp.solvers.backend import DIALECTS, run_cvxpy
 from tests.hard_cases import load_case
 from tests.samples import SIX, THREE, installed
@@ -49,6 +51,19 @@ def test_no_solver_speaks_when_no_constraint_is_active(solver, capfd):
     problem = cp.Problem(cp.Minimize(cp.sum_squares(x - 1)), [x >= -5])
     assert run_cvxpy(problem, solver).status == "optimal"
     assert capfd.readouterr() == ("", "")
+
+
+def test_json_stays_clean_when_a_solver_prints(tmp_path, monkeypatch, capfd):
+    def loudly(chain, problem, data, warm, verbose, options, solve=SolvingChain.solve_via_data):
+        return solve(chain, problem, data, warm, True, options)
+
+    monkeypatch.setattr(SolvingChain, "solve_via_data", loudly)
+    (tmp_path / "three.csv").write_text("3,3,1\n4,3,1\n1,1,-1\n")
+    for solver in ("scs", "osqp"):
+        assert main(["verify", str(tmp_path / "three.csv"), "--solver", solver, "--json"]) == 0
+        out, err = capfd.readouterr()
+        assert json.loads(out)["ok"]
+        assert solver.upper() in err
 
 
 def test_osqp_still_polishes():
