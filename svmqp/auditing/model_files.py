@@ -17,6 +17,7 @@ from svmqp.core.arithmetic import Matrix
 from svmqp.core.inputs import WIDEST_RANGE
 from svmqp.display import quoted
 from svmqp.errors import InputError
+from svmqp.io.formats.libsvm import Line, parse_lines
 
 KERNELS = {
     "linear": ("linear", ()),
@@ -182,22 +183,15 @@ def _support_vectors(file: _ModelFile, d: int) -> tuple[list[float], Matrix, boo
 
     Also tells whether they could start at 0 although none is.
     """
-    coefficients, starts, indices, values = [], [0], list[int](), []
-    for coefficient, *pairs in file.rest:
-        coefficients.append(file.number(coefficient))
-        last = -1
-        for pair in pairs:
-            word, _, value = pair.partition(":")
-            if not (word.isascii() and word.isdigit() and len(word) < 19 and int(word) > last):
-                file.refuse(f"has {quoted(pair)}, which is not index:value with a rising index")
-            last = int(word)
-            indices.append(last)
-            values.append(file.number(value))
-        starts.append(len(indices))
-    columns = np.array(indices, dtype=np.int64) - (0 not in indices)
+    lines = (Line(file.line, " ".join(words)) for words in file.rest)
+    coefficients, read = parse_lines(lines, file.name, REMEDY)
+    if not abs(np.append(coefficients, read.data)).max() <= WIDEST_RANGE:
+        raise InputError(f"{file.name} has a value that is no number up to {WIDEST_RANGE:g}.")
+    from_one = bool(read.indices.all())
+    columns = read.indices - from_one
     _require_width(file, int(columns.max(initial=0)) + 1, d)
-    vectors = sparse.csr_array((values, columns, starts), shape=(len(coefficients), d))
-    return coefficients, vectors, 0 not in indices and max(indices, default=d) < d
+    vectors = sparse.csr_array((read.data, columns, read.indptr), shape=(len(coefficients), d))
+    return coefficients.tolist(), vectors, from_one and 0 < read.indices.max(initial=0) < d
 
 
 def _read_liblinear(file: _ModelFile, d: int) -> Fitted:

@@ -1,16 +1,24 @@
 """The options that state a problem and how to solve it, shared by several commands."""
 
 import argparse
+import re
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 from svmqp.core.kernels import NAMES
 from svmqp.core.problem import SVMProblem
+from svmqp.display import quoted
+from svmqp.errors import InputError
 from svmqp.io.dataset import Dataset
+from svmqp.io.labels import find_class
+from svmqp.io.numerals import is_number
 from svmqp.io.options import add_file_options, load_from
 
 EXAMPLE = ([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
 EXAMPLE_TEXT = "The built-in example: positives (3, 3) and (4, 3), negative (1, 1)."
+# A class, which may itself hold = or a comma as <=50K does, and its weight.
+WEIGHTED = r"(?a:(?>(.+?)= *(\d+/[1-9]\d*|(?:\d+\.?|\d*\.\d+)(?:[eE][-+]?\d+)?) *(?:,|$)))"
 
 
 def number(text: str) -> float | Fraction:
@@ -42,8 +50,39 @@ def add_problem_options(parser: argparse.ArgumentParser, *, file_required: bool 
     group.add_argument("--gamma", default="scale", type=gamma, help="scale, auto or a number")
     group.add_argument("--degree", default=3, type=int, help="of the poly kernel (default: 3)")
     group.add_argument("--coef0", default=0.0, type=number, help="of poly and sigmoid (default: 0)")
-    group.add_argument("--class-weight", choices=["balanced"], type=str.lower)
+    add_class_weight_option(group)
     add_file_options(parser)
+
+
+def add_class_weight_option(group: Any) -> None:
+    """Add --class-weight."""
+    help_text = "multiplies C for a class, as in 1=5; or balanced"
+    group.add_argument(
+        "--class-weight", action="append", metavar="CLASS=WEIGHT,...", help=help_text
+    )
+
+
+def class_weight(args: argparse.Namespace, classes: Sequence[str] = ("-1", "1")) -> Any:
+    """Return None, "balanced", or weights by sign. `classes` names the −1 and the +1 class.
+
+    Classes that are words may also be called −1 and 1.
+
+    >>> class_weight(argparse.Namespace(class_weight=["Yes=5,-1=0.5"]), ["no", "yes"])
+    {1: 5.0, -1: 0.5}
+    """
+    text = ",".join(args.class_weight or ())
+    if text.lower() in ("", "balanced"):
+        return text.lower() or None
+    if not re.fullmatch(f"(?:{WEIGHTED})+", text):
+        raise InputError(f"--class-weight is {quoted(text)}. Write balanced, or pairs like 1=5.")
+    names = [*classes, *(() if any(map(is_number, classes)) else ("-1", "1"))]
+    weights = {}
+    for name, weight in re.findall(WEIGHTED, text):
+        sign = 1 if names.index(find_class(names, name, "--class-weight")) % 2 else -1
+        if sign in weights:
+            raise InputError(f"--class-weight names the class {quoted(name)} twice. Keep one.")
+        weights[sign] = number(weight)
+    return weights
 
 
 def add_solver_options(parser: argparse.ArgumentParser, *, solver: str, exact: bool) -> None:
@@ -60,20 +99,22 @@ def add_solver_options(parser: argparse.ArgumentParser, *, solver: str, exact: b
         group.add_argument("--exact", action="store_true", help="work in rationals")
 
 
-def problem_settings(args: argparse.Namespace) -> dict[str, Any]:
-    """Return the keywords for `SVMProblem` that the options give."""
-    names = ("C", "loss", "kernel", "gamma", "degree", "coef0", "class_weight")
-    return {name: getattr(args, name) for name in names}
+def problem_settings(args: argparse.Namespace, data: Dataset | None = None) -> dict[str, Any]:
+    """Return the keywords for `SVMProblem` that the options and the data give."""
+    names = ("C", "loss", "kernel", "gamma", "degree", "coef0")
+    settings = {name: getattr(args, name) for name in names}
+    if data is None:
+        return settings | {"class_weight": class_weight(args)}
+    read = {"sample_weight": data.sample_weight, "feature_names": data.feature_names}
+    return settings | read | {"class_weight": class_weight(args, data.classes)}
 
 
 def problem_from(args: argparse.Namespace) -> tuple[SVMProblem, Dataset | None]:
     """Return the problem, and the data if it came from a file."""
-    settings = problem_settings(args)
     if args.file is None:
-        return SVMProblem(*EXAMPLE, **settings), None
-    data = load_from(args)
-    settings |= {"sample_weight": data.sample_weight, "feature_names": data.feature_names}
-    return SVMProblem(data.X, data.signs, **settings), data
+        return SVMProblem(*EXAMPLE, **problem_settings(args)), None
+    data = load_from(args, task="binary", precomputed=args.kernel == "precomputed")
+    return SVMProblem(data.X, data.signs, **problem_settings(args, data)), data
 
 
 def solver_settings(args: argparse.Namespace) -> dict[str, Any]:

@@ -6,28 +6,22 @@ from typing import Any
 from svmqp.auditing.inspection import audit
 from svmqp.auditing.model_files import require_model_file
 from svmqp.auditing.outcome import Audit
-from svmqp.cli.arguments import number
+from svmqp.cli.arguments import add_class_weight_option, class_weight, number
 from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record, condition_records, solution_record
 from svmqp.display import as_text
 from svmqp.io.options import add_file_options, load_from
 
 
-def class_weight(text: str) -> str | dict[float, Any]:
-    """Read balanced, or pairs such as 1=5,-1=2."""
-    if text.lower() == "balanced":
-        return "balanced"
-    pairs = (pair.split("=") for pair in text.split(","))
-    return {float(label): number(weight) for label, weight in pairs}
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
     parser.add_argument("model", metavar="MODEL", help="a LIBSVM or LIBLINEAR model file")
     parser.add_argument("file", metavar="FILE", help="its training data, or - for standard input")
-    add = parser.add_argument_group("what a model file does not store").add_argument
-    add("-C", type=number, help="(default: read off LIBSVM's α, and 1 for LIBLINEAR)")
-    add("--class-weight", type=class_weight, metavar="LABEL=WEIGHT,...", help="or balanced")
+    group = parser.add_argument_group("what a model file does not store")
+    group.add_argument(
+        "-C", type=number, help="(default: read off LIBSVM's α, and 1 for LIBLINEAR)"
+    )
+    add_class_weight_option(group)
     parser.add_argument("--tol", type=float, default=1e-3, help="on the gap (default: 1e-3)")
     parser.add_argument("--time-limit", type=float, metavar="SECONDS")
     add_file_options(parser)
@@ -37,16 +31,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Audit, and print the report."""
     require_model_file(args.model)
-    data = load_from(args)
+    data = load_from(args, task="binary")
     # A model file's labels are numbers, so classes that are words stand for −1 and +1.
-    signs = data.signs
+    y = data.signs if data.y.dtype.kind == "U" else data.y
+    if isinstance(weights := class_weight(args, data.classes), dict):
+        weights = {y[data.signs == sign][0].item(): weight for sign, weight in weights.items()}
     result = audit(
         args.model,
         data.X,
-        signs if data.y.dtype.kind == "U" else data.y,
+        y,
         data.sample_weight,
         C=args.C,
-        class_weight=args.class_weight,
+        class_weight=weights,
         tol=args.tol,
         time_limit=args.time_limit,
     )

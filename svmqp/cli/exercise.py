@@ -1,7 +1,6 @@
 """`svmqp exercise`."""
 
 import argparse
-import re
 from dataclasses import asdict
 
 from svmqp.cli.output import VERIFIED, add_json_option, exit_code, print_json
@@ -11,8 +10,6 @@ from svmqp.teach.exercises import KINDS, Exercise, exercise
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
-    # Otherwise argparse takes the -1/2 of "--b -1/2" for an option.
-    parser._negative_number_matcher = re.compile(r"-\.?\d")
     parser.add_argument("--seed", type=int, default=0, help="any integer (default: 0)")
     parser.add_argument("--kind", choices=KINDS, default="hard", help="(default: hard)")
     formats = ("text", "markdown", "latex")

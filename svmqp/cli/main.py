@@ -3,6 +3,8 @@
 import argparse
 import io
 import os
+import re
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,6 +15,7 @@ import svmqp
 from svmqp.cli.output import BAD_INPUT, NOT_SEPARABLE, NOT_VERIFIED, only_json, print_json
 from svmqp.display import as_text, printable
 from svmqp.errors import NotCertifiedError, NotSeparableError, SVMQPError
+from svmqp.io.refusals import Refusal
 
 # Each command is the module of its name, with `configure(parser)` and `run(args)`.
 COMMANDS = {
@@ -41,10 +44,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    args = argparse.Namespace()
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    args, argv = argparse.Namespace(), list(sys.argv[1:] if argv is None else argv)
     try:
-        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        args = _parse(argv)
         with only_json() if getattr(args, "json", False) else nullcontext():
             return int(args.run(args))
     except KeyboardInterrupt:
@@ -53,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return NOT_VERIFIED
     except (SVMQPError, OSError) as error:
-        return _report(error, as_json=getattr(args, "json", False))
+        return _report(error, argv, as_json=getattr(args, "json", False))
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -70,11 +73,29 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             module = import_module(f"svmqp.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
-    return parser.parse_args(argv or ["--help"])
+    return parser.parse_args(_with_values_attached(argv) or ["--help"])
 
 
-def _report(error: Exception, *, as_json: bool) -> int:
+def _with_values_attached(argv: list[str]) -> list[str]:
+    """Write --b -1/2 as --b=-1/2, or argparse would take the value for an option.
+
+    >>> _with_values_attached(["--b", "-1/2", "-C", "1"])
+    ['--b=-1/2', '-C', '1']
+    """
+    words: list[str] = []
+    for word in argv:
+        if words and re.fullmatch(r"--?[A-Za-z][\w-]*", words[-1]) and re.match(r"-\.?\d", word):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
+
+
+def _report(error: Exception, argv: list[str], *, as_json: bool) -> int:
     message = str(error).replace("Pass C=1.0 for", "Pass -C 1 for")
+    if isinstance(error, Refusal) and error.works:
+        command = shlex.join(["svmqp", *argv, *error.words])
+        message = f"{error.account()}\nThis command reads the file:\n{command}"
     witness = error.witness if isinstance(error, NotSeparableError) else None
     if as_json:
         record = {"ok": False, "error": type(error).__name__, "message": message}
@@ -88,7 +109,7 @@ def _report(error: Exception, *, as_json: bool) -> int:
         print_json(record)
     elif witness is not None:
         print(as_text([*witness.blocks()[1:], "NOT SEPARABLE"]))
-    print(f"svmqp: {printable(message)}", file=sys.stderr)
+    print("svmqp:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     if witness is not None:
         return NOT_SEPARABLE
     return NOT_VERIFIED if isinstance(error, NotCertifiedError) else BAD_INPUT

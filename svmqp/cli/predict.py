@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     rows = rows_with(
         args.file, saved.coding(), drop_missing=args.drop_missing, **dialect_from(args)
     )
-    scores = saved.decision_function(rows.X)
+    scores = saved.scores(rows)
     labels, tally = saved.labels(scores), _tally(rows, scores)
     if output is not None:
         write_atomically(output, _as_csv(labels, scores, rows.kept), inputs=inputs)

@@ -5,9 +5,10 @@ from typing import Any
 
 import dask
 import numpy as np
+from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Rows, Vector
-from svmqp.core.matrix_space import MatrixSpace, Task, prepare_block
+from svmqp.core.matrix_space import MatrixSpace, Task, dense, prepare_block
 from svmqp.errors import InputError
 
 # The most entries (8 MB), and the largest share of X, that are brought to the client for speed.
@@ -60,6 +61,27 @@ class DaskSpace(MatrixSpace):
 
     def _worth_copying(self, count: int) -> bool:
         return bool(count * self.width <= min(FETCHED_ENTRIES, FETCHED_SHARE * self.X.size))
+
+
+def readable(X: Matrix) -> Matrix:
+    """Return a Dask array of plain chunks, or gather sparse chunks into one CSR array."""
+    if X.ndim != 2:
+        return X
+    # What a Dask array declares about its chunks is often only a default.
+    if not dask.delayed(hasattr)(X.blocks[0, 0].to_delayed()[0, 0], "tocsr").compute():
+        return X.map_blocks(_plain, meta=np.empty((0, 0), X.dtype))
+    (chunks,) = dask.compute(X.to_delayed().tolist())
+    return sparse.block_array([list(map(_csr, row)) for row in chunks], format="csr")
+
+
+def _csr(chunk: Matrix) -> Matrix:
+    return sparse.csr_array(chunk.tocsr() if hasattr(chunk, "tocsr") else _plain(chunk))
+
+
+def _plain(chunk: Matrix) -> Matrix:
+    if np.ma.is_masked(chunk):
+        raise InputError("X has masked values. Drop those rows, or fill them with da.ma.filled.")
+    return dense(chunk)
 
 
 def _select(chunk: Matrix, rows: Rows | None) -> Matrix:

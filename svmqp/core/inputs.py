@@ -76,6 +76,10 @@ def as_float(values: Vector) -> Vector:
 
 def read_matrix(X: Any) -> Matrix:
     """Return X as a dense, CSR or Dask matrix. Small input is copied, and large is not."""
+    if is_dask(X):
+        from svmqp.core.dask_space import readable
+
+        X = readable(X)
     if sparse.issparse(X) and X.ndim == 2:
         X = sparse.csr_array(X)
         if read_numbers(X.data, "X").dtype == object:

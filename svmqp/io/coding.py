@@ -1,31 +1,40 @@
 """The record of how a file became X and y, from which other files are coded the same way."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+import json
 from sys import float_info
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from svmqp.display import listed, quoted
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from svmqp.display import listed, printable, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.dialect import Dialect
 from svmqp.io.levels import in_order
 
-Role = Literal["number", "text", "label", "weight", "dropped"]
+Role = Literal["number", "text", "label", "target", "weight", "dropped"]
+Name = Annotated[str, Meta(min_length=1)]
+Index = Annotated[int, Meta(ge=0, le=limits.MAX_INDEX)]
+Center = Annotated[float, Meta(ge=-float_info.max, le=float_info.max)]
+Scale = Annotated[float, Meta(gt=0, le=float_info.max)]
+RESTORE = "Restore the file, or solve again to write a new one."
+Parsed = TypeVar("Parsed")
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Struct, frozen=True, forbid_unknown_fields=True):
     """A column of the training file.
 
     A "text" column gives one feature for each of its `levels`. If it is `verbatim`, or if the label
-    is, then NA among words is a value and not a gap.
+    is, then its values are taken as written. A "target" is a label that is read as a number.
+    `why` is given for a column that was dropped without being named.
     """
 
-    name: str
+    name: Name
     role: Role
-    levels: tuple[str, ...] = ()
+    levels: tuple[Name, ...] = ()
     verbatim: bool = False
+    why: Literal["an id", "empty"] | UnsetType = UNSET
 
     @property
     def features(self) -> list[str]:
@@ -33,8 +42,7 @@ class Column:
         return [self.name] if self.role == "number" else [f"{self.name}={v}" for v in self.levels]
 
 
-@dataclass(frozen=True)
-class Coding:
+class Coding(Struct, frozen=True, forbid_unknown_fields=True):
     """How the columns of a file become X, y and weights.
 
     Attributes
@@ -42,7 +50,7 @@ class Coding:
     columns : tuple of Column
         All of the file's columns, in order. LIBSVM text has only its label.
     classes : tuple of str
-        The labels of the rows kept, in sorted order.
+        The labels of the rows kept, in sorted order. Empty unless a column is the label.
     positive : str, optional
         The +1 class, if the user chose it.
     named : bool
@@ -55,6 +63,8 @@ class Coding:
         Each feature x becomes (x − center) / scale. Sparse features have no center.
     dialect : Dialect
         What the user said about how the file is written.
+    serials : tuple of int, optional
+        Of a kernel matrix in LIBSVM's format: the index that stands for each training row.
 
     Examples
     --------
@@ -64,36 +74,57 @@ class Coding:
     """
 
     columns: tuple[Column, ...]
-    classes: tuple[str, ...]
+    classes: tuple[Name, ...] = ()
     positive: str | None = None
     named: bool = True
     other_classes_dropped: bool = False
     drop_missing: bool = False
-    indices: tuple[int, int] | None = None
-    center: tuple[float, ...] | None = None
-    scale: tuple[float, ...] | None = None
-    dialect: Dialect = Dialect()  # noqa: RUF009 (it is frozen)
+    indices: tuple[Literal[0, 1], Index] | None = None
+    center: tuple[Center, ...] | None = None
+    scale: tuple[Scale, ...] | None = None
+    dialect: Dialect = Dialect()
+    serials: tuple[Index, ...] | UnsetType = UNSET
 
-    def names(self, role: Role) -> list[str]:
-        """Return the names of the columns that have `role`."""
-        return [column.name for column in self.columns if column.role == role]
+    def __post_init__(self) -> None:
+        columns, classes, d = self.columns, self.classes, self.n_features
+        lists = [[column.name for column in columns], classes, *(c.levels for c in columns)]
+        ordered = len(classes) > 1 and in_order(classes) == classes
+        centred = self.scale is not None and not self.indices
+        rules = {
+            "a name is repeated": all(len(set(names)) == len(names) for names in lists),
+            "'levels' do not fit": all(bool(c.levels) == (c.role == "text") for c in columns),
+            "there are two labels": len(self.names("label", "target")) <= 1,
+            "there are two weights": len(self.names("weight")) <= 1,
+            "there is no feature": d > 0,
+            "'indices' do not fit": len(columns) == 1 if self.indices else not self.serials,
+            "'classes' do not fit": ordered if self.names("label") else not classes,
+            "'positive' is no class": self.positive in (None, *classes),
+            "'scale' does not fit": self.scale is None or len(self.scale) == d,
+            "'center' does not fit": len(self.center or ()) == d * centred,
+        }
+        if broken := [fault for fault, holds in rules.items() if not holds]:
+            raise InputError(f"in the coding of the columns, {broken[0]}")
+
+    def names(self, *roles: Role) -> list[str]:
+        """Return the names of the columns that have one of `roles`."""
+        return [column.name for column in self.columns if column.role in roles]
 
     @property
-    def label(self) -> str:
-        """The name of the label column."""
-        return self.names("label")[0]
+    def label(self) -> str | None:
+        """The name of the column that gives y, if there is one."""
+        return next(iter(self.names("label", "target")), None)
 
     @property
     def n_features(self) -> int:
         """The number of columns of X."""
         if self.indices:
-            return self.indices[1] - self.indices[0] + 1
+            return len(self.serials or range(self.indices[0], self.indices[1] + 1))
         return sum(len(column.features) for column in self.columns)
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
         """The names of the columns of X, or None if they are the file's unnamed columns."""
-        if not self.named and not self.names("text") and not self.names("dropped"):
+        if self.indices or not (self.named or self.names("text", "dropped")):
             return None
         return tuple(name for column in self.columns for name in column.features)
 
@@ -105,89 +136,37 @@ class Coding:
     @property
     def sign_names(self) -> tuple[str, str]:
         """The names of the −1 class and of the +1 class."""
+        if not self.classes:
+            raise InputError("This data has no classes. Load it with task='classification'.")
         if not self.is_binary:
             column = f"column {quoted(self.label)}" if self.named else "column"
-            raise InputError(
-                f"The label {column} has {len(self.classes):,} classes "
-                f"({listed([quoted(name) for name in self.classes])}), but an SVM separates two. "
-                "Choose a pair with --classes A,B, one against the rest with --positive A, or "
-                "another column with --label (in Python: classes=, positive=, label=)."
-            )
+            raise InputError(too_many_classes(column, self.classes))
         positive = self.positive or self.classes[1]
         rest = [name for name in self.classes if name != positive]
         return rest[0] if len(rest) == 1 else f"not {positive}", positive
 
     def to_json(self) -> dict[str, Any]:
         """Return the record as dicts, lists, strings and numbers, ready for `json.dump`."""
-        return dict(_with_lists(asdict(self)))
+        return dict(json.loads(json.dumps(msgspec.to_builtins(self))))
 
     @classmethod
     def from_json(cls, record: object) -> Self:
         """Return the coding that `to_json` gave, or raise `InputError` naming the wrong field."""
-        values = _fields(record, cls, "coding")
-        _require(isinstance(values["columns"], tuple), "columns")
-        values["columns"] = tuple(
-            Column(**_fields(column, Column, "columns")) for column in values["columns"]
-        )
-        values["dialect"] = Dialect(**_fields(values["dialect"], Dialect, "dialect"))
-        coding = cls(**values)
-        _check_columns(coding)
-        _check_choices(coding)
-        return coding
+        return validated(record, cls, "The saved column coding")
 
 
-def _with_lists(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_lists(item) for key, item in value.items()}
-    return [_with_lists(item) for item in value] if isinstance(value, tuple) else value
+def validated(record: object, kind: type[Parsed], subject: str) -> Parsed:
+    """Return parsed JSON as a `kind`, or raise `InputError` naming the field that is wrong."""
+    try:
+        return msgspec.convert(record, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"{subject} is not valid: {printable(error)[:300]}. {RESTORE}") from None
 
 
-def _require(valid: object, field: str) -> None:
-    if not valid:
-        raise InputError(
-            f"The saved column coding is not valid at '{field}'. Solve again to write a new one."
-        )
-
-
-def _fields(record: Any, kind: type[Any], where: str) -> dict[str, Any]:
-    _require(isinstance(record, Mapping) and set(record) == {f.name for f in fields(kind)}, where)
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in record.items()}
-
-
-def _are_names(names: Any) -> bool:
-    texts = isinstance(names, tuple) and all(isinstance(name, str) and name for name in names)
-    return texts and len(set(names)) == len(names)
-
-
-def _are(values: Any, kinds: Sequence[type], count: int) -> bool:
-    sized = isinstance(values, tuple) and len(values) == count
-    return sized and all(type(value) in kinds and abs(value) <= float_info.max for value in values)
-
-
-def _check_columns(coding: Coding) -> None:
-    _require(_are_names(tuple(column.name for column in coding.columns)), "name")
-    for column in coding.columns:
-        _require(column.role in get_args(Role), "role")
-        _require(_are_names(column.levels), "levels")
-        _require(bool(column.levels) == (column.role == "text"), "levels")
-        _require(isinstance(column.verbatim, bool), "verbatim")
-    _require(len(coding.names("label")) == 1 and len(coding.names("weight")) <= 1, "role")
-    if (indices := coding.indices) is not None:
-        _require(_are(indices, [int], 2) and len(coding.columns) == 1, "indices")
-        _require(indices[0] in (0, 1) and indices[0] <= indices[1] <= limits.MAX_INDEX, "indices")
-    _require(coding.n_features, "columns")
-
-
-def _check_choices(coding: Coding) -> None:
-    _require(_are_names(coding.classes) and len(coding.classes) > 1, "classes")
-    _require(in_order(coding.classes) == coding.classes, "classes")
-    _require(coding.positive is None or coding.positive in coding.classes, "positive")
-    for flag in ("named", "other_classes_dropped", "drop_missing"):
-        _require(isinstance(getattr(coding, flag), bool), flag)
-    if coding.scale is not None:
-        _require(_are(coding.scale, [int, float], coding.n_features), "scale")
-        _require(min(coding.scale) > 0, "scale")
-    if coding.scale is None or coding.indices:
-        _require(coding.center is None, "center")
-    else:
-        _require(_are(coding.center, [int, float], coding.n_features), "center")
+def too_many_classes(column: str, classes: tuple[str, ...]) -> str:
+    """Say that a label has more classes than two, and what to do."""
+    return (
+        f"The label {column} has {len(classes):,} classes ({listed(list(map(quoted, classes)))}), "
+        "but an SVM separates two. Choose a pair with --classes A,B, one against the rest with "
+        "--positive A, or another column with --label."
+    )

@@ -19,9 +19,10 @@ class Dataset(Displayable):
     Attributes
     ----------
     X : ndarray or CSR array of float64
-    y : ndarray
+    y : ndarray or None
         The file's own labels, of which the later in sorted order is the +1 class. Where `positive`
-        contradicts that order, or sets one class against the rest, y is ±1 instead.
+        contradicts that order, or sets one class against the rest, y is ±1 instead. It is
+        float64 for regression, and None for one class.
     sample_weight : ndarray or None
     coding : Coding
         How the columns were coded.
@@ -30,7 +31,7 @@ class Dataset(Displayable):
     source, label_title : str
         The file and its label column, as the summary names them.
     notes : tuple of str
-        Sentences on what was skipped or left out.
+        Sentences on what was skipped, left out or coded.
 
     Examples
     --------
@@ -42,7 +43,7 @@ class Dataset(Displayable):
     """
 
     X: Any
-    y: NDArray[Any]
+    y: Any
     sample_weight: NDArray[np.float64] | None
     coding: Coding
     rows: NDArray[np.intp]
@@ -75,14 +76,16 @@ class Dataset(Displayable):
         """Say what was read: rows, features, the label, the +1 class, and what was changed."""
         n, d = self.X.shape
         read = f"Read {counted(n, 'row')} and {counted(d, 'feature')} from {self.source}."
-        label = f"The label is {self.label_title}: {self._balance()}."
-        return " ".join([read, label, *self.notes, *self._changes()])
+        label = [] if self.y is None else [f"The label is {self.label_title}: {self._balance()}."]
+        return " ".join([read, *label, *self.notes])
 
     def blocks(self) -> list[Block]:
         """Return the summary, as the one paragraph that describes this result."""
         return [self.summary()]
 
     def _balance(self) -> str:
+        if not self.coding.classes:
+            return f"numbers from {self.y.min():g} to {self.y.max():g}"
         if not self.coding.is_binary:
             names = listed([quoted(name) for name in self.coding.classes])
             return f"{len(self.coding.classes):,} classes, {names}"
@@ -92,18 +95,3 @@ class Dataset(Displayable):
             f"+1 is {quoted(self.classes[1])} ({counted(positives, 'row')}), "
             f"−1 is {negative} ({counted(len(self.y) - positives, 'row')})"
         )
-
-    def _changes(self) -> Iterator[str]:
-        coding = self.coding
-        texts = [f"{quoted(c.name)} ({len(c.levels):,})" for c in coding.columns if c.levels]
-        for verb, names in (
-            ("Weighted by", list(map(quoted, coding.names("weight")))),
-            ("Dropped", list(map(quoted, coding.names("dropped")))),
-            ("One-hot coded", texts),
-        ):
-            if names:
-                yield f"{verb} {listed(names, most=5)}."
-        if coding.indices and coding.indices[0] == 0:
-            yield "The indices start at 0."
-        if coding.scale is not None:
-            yield "Scaled to unit variance, not centred." if coding.indices else "Standardised."

@@ -1,7 +1,7 @@
 """What the user says about how a file is written. Whatever is None is read from the file."""
 
-from dataclasses import dataclass
-from typing import TypedDict
+from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from svmqp.display import quoted
 from svmqp.errors import InputError
@@ -10,19 +10,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space":
 DECIMALS = {"point": ".", "comma": ","}
 
 
-class DialectOptions(TypedDict, total=False):
-    """The fields of `Dialect`, as keywords."""
-
-    header: bool | None
-    separator: str | None
-    decimal: str | None
-    skip: int | None
-    sheet: str | int | None
-    encoding: str | None
-
-
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Struct, frozen=True, forbid_unknown_fields=True):
     """How a file is written.
 
     Attributes
@@ -56,7 +44,7 @@ class Dialect:
     def __post_init__(self) -> None:
         for field, words in (("separator", SEPARATORS | {"\\t": "\t"}), ("decimal", DECIMALS)):
             if isinstance(value := getattr(self, field), str):
-                object.__setattr__(self, field, words.get(value.lower(), value))
+                force_setattr(self, field, words.get(value.lower(), value))
         rules = {
             "header": (isinstance(self.header, bool), "True or False"),
             "separator": (_separates(self.separator), "one punctuation mark, 'tab' or 'space'"),

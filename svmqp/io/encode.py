@@ -1,104 +1,98 @@
 """From a table to a data set: with a coding made for it, or with one made before."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from svmqp.display import counted, listed, quoted
 from svmqp.errors import InputError
-from svmqp.io import limits
+from svmqp.io import clues, limits, matrix, rows
 from svmqp.io.arrays import Mask, to_numpy
-from svmqp.io.coding import Coding, Column
+from svmqp.io.coding import Coding, Column, too_many_classes
 from svmqp.io.columns import Categories, Numbers, read_categories, read_feature, read_numbers
 from svmqp.io.dataset import Dataset
 from svmqp.io.dialect import Dialect
 from svmqp.io.labels import find_class, find_classes, labels_for, read_labels
 from svmqp.io.levels import in_order
 from svmqp.io.matching import FEATURES, label_position, match_columns
-from svmqp.io.matrix import dense_features, find_scaling, known_codes, sparse_features, standardize
+from svmqp.io.refusals import Refusal, for_each
 from svmqp.io.roles import Choices, assign_roles
-from svmqp.io.rows import (
-    complete_rows,
-    read_weights,
-    refuse_header_as_data,
-    refuse_named_total,
-    refuse_summed_total,
-)
 from svmqp.io.table import Table
 
-# A column that counts 1, 2, 3, … over this many rows is pointed out as a likely id.
-FEWEST_COUNTED_ROWS = 8
+Values = dict[int, Numbers | Categories]
 
 
 @dataclass(frozen=True)
 class _Reading:
-    """A table's columns once read. `rows` are those of `wanted`, by class, that have no gap."""
+    """A table's columns once read. `kept` are the rows of `wanted` classes that have no gap."""
 
     table: Table
-    label: int
-    labels: Categories
-    values: dict[int, Numbers | Categories]
+    columns: dict[int, Column]
+    values: Values
     wanted: Mask
-    rows: Mask
+    kept: Mask
 
 
 def encode_new(table: Table, choices: Choices, dialect: Dialect) -> Dataset:
     """Work out a coding from the cells and the user's choices, and apply it."""
     columns = assign_roles(table, choices)
-    refuse_named_total(table)
-    label, labels = _labels(table, columns)
-    if table.header is None and dialect.header is None and table.sparse is None:
-        refuse_header_as_data(table, labels)
-    values = {j: _values(table, j, c, settled=False) for j, c in columns.items() if _is_read(c)}
-    refuse_summed_total(table, values)
-    kept = None if choices.classes is None else find_classes(labels.levels, choices.classes)
-    reading = _select(table, label, labels, values, kept, drop_missing=choices.drop_missing)
-    for j, read in values.items():
-        if isinstance(read, Categories):
-            levels = in_order(read.present(reading.rows))
-            columns[j] = replace(columns[j], role="text", levels=levels)
-    classes, positive = _classes(reading), choices.positive
+    rows.refuse_named_total(table)
+    values = _read(table, columns, None)
+    features = [j for j, column in columns.items() if column.role in FEATURES]
+    wanted = np.ones(table.n, bool)
+    if labels := _labels(columns, values):
+        if table.header is None and dialect.header is None and table.sparse is None:
+            rows.refuse_header_as_data(table, labels)
+        if choices.classes:
+            wanted = _of_classes(table, labels, find_classes(labels.levels, choices.classes))
+    rows.refuse_summed_total(table, values)
+    kept = rows.complete_rows(
+        table, values, wanted, drop_missing=choices.drop_missing, features=set(features)
+    )
+    for j in features:
+        if isinstance(read := values[j], Categories):
+            columns[j] = replace(columns[j], role="text", levels=in_order(read.present(kept)))
+    reading = _Reading(table, columns, values, wanted, kept)
+    classes, positive = _classes(reading, labels, choices) if labels else (), choices.positive
     coding = Coding(
         tuple(columns.values()),
         classes,
         None if positive is None else find_class(classes, positive, "--positive"),
-        named=any(table.header and table.header[j] and columns[j].features for j in values),
-        other_classes_dropped=kept is not None,
+        named=any(map(table.is_named, features)),
+        other_classes_dropped=bool(choices.classes),
         drop_missing=bool(choices.drop_missing),
         indices=None if table.sparse is None else _indices(table, choices.n_features),
         dialect=dialect,
+        serials=(matrix.serial_numbers(table, kept) if choices.precomputed else ()) or UNSET,
     )
-    data = _dataset(reading, columns, coding)
-    if choices.standardize:
-        center, scale = find_scaling(data.X, coding, data.sample_weight)
-        data = replace(data, coding=replace(coding, center=center, scale=scale))
-        standardize(data.X, data.coding, table.source)
-    return data
+    return _dataset(reading, coding, standardize=choices.standardize)
 
 
 def encode_again(table: Table, coding: Coding) -> Dataset:
-    """Apply a coding to a table that has labels."""
-    columns = match_columns(table, coding, [*FEATURES, "label", "weight"])
-    label, labels = _labels(table, columns)
-    values = {j: _values(table, j, c, settled=True) for j, c in columns.items() if _is_read(c)}
-    kept = list(coding.classes) if coding.other_classes_dropped else None
-    reading = _select(table, label, labels, values, kept, drop_missing=coding.drop_missing)
-    data = _dataset(reading, columns, coding)
-    standardize(data.X, coding, table.source)
-    return data
+    """Apply a coding to a table that has all the columns that it reads."""
+    columns = match_columns(table, coding, [*FEATURES, "label", "target", "weight"])
+    values, wanted = _read(table, columns, coding), np.ones(table.n, bool)
+    if (labels := _labels(columns, values)) and coding.other_classes_dropped:
+        wanted = _of_classes(table, labels, list(coding.classes))
+    kept = rows.complete_rows(table, values, wanted, drop_missing=coding.drop_missing)
+    return _dataset(_Reading(table, columns, values, wanted, kept), coding)
 
 
-def encode_features(table: Table, coding: Coding, *, drop_missing: bool) -> tuple[Any, Mask]:
+def encode_features(
+    table: Table, coding: Coding, *, drop_missing: bool, unseen: bool
+) -> tuple[Any, Mask]:
     """Apply a coding to the features alone. Return X, and which rows it holds."""
     columns = match_columns(table, coding, FEATURES)
-    values = {j: _values(table, j, column, settled=True) for j, column in columns.items()}
-    rows = complete_rows(table, values, np.ones(table.n, bool), drop_missing=drop_missing)
-    X = _features(table, columns, values, rows, coding)
-    standardize(X, coding, table.source)
-    return X, rows
+    values, wanted = _read(table, columns, coding), np.ones(table.n, bool)
+    kept = rows.complete_rows(table, values, wanted, drop_missing=drop_missing)
+    X = _features(_Reading(table, columns, values, wanted, kept), coding, unseen=unseen)
+    matrix.standardize(X, coding, table.source)
+    return X, kept
 
 
 def encode_signs(table: Table, coding: Coding) -> NDArray[Any] | None:
@@ -106,57 +100,62 @@ def encode_signs(table: Table, coding: Coding) -> NDArray[Any] | None:
     if not coding.is_binary or (j := label_position(table, coding)) is None:
         return None
     verbatim = any(column.verbatim for column in coding.columns if column.role == "label")
-    codes = read_categories(table, j, verbatim=verbatim).among(coding.classes)
+    codes = read_categories(table, j, verbatim=verbatim, known=coding.classes).among(coding.classes)
     return np.where(codes == coding.classes.index(coding.sign_names[1]), 1, -1) * (codes >= 0)
 
 
-def _is_read(column: Column) -> bool:
-    return column.role not in ("label", "dropped")
+def _read(table: Table, columns: dict[int, Column], coding: Coding | None) -> Values:
+    """Read every column that is not dropped. Without a coding, the cells decide its kind."""
+
+    def read(j: int) -> Numbers | Categories:
+        column, known = columns[j], coding.classes if coding else ()
+        try:
+            if column.role == "label":
+                return read_labels(table, j, verbatim=column.verbatim, known=known)
+            if column.role == "text":
+                return read_categories(table, j, verbatim=column.verbatim, known=column.levels)
+            undecided = column.role == "number" and coding is None
+            return read_feature(table, j) if undecided else read_numbers(table, j)
+        except Refusal as refusal:
+            if column.role not in FEATURES:  # Only a feature can be done without.
+                refusal.fix.pop("drop", None)
+            raise
+
+    return for_each(read, [j for j, column in columns.items() if column.role != "dropped"])
 
 
-def _labels(table: Table, columns: Mapping[int, Column]) -> tuple[int, Categories]:
-    j = next(j for j, column in columns.items() if column.role == "label")
-    return j, read_labels(table, j, verbatim=columns[j].verbatim)
+def _labels(columns: dict[int, Column], values: Values) -> Categories | None:
+    found = (v for j, v in values.items() if columns[j].role == "label")
+    return next((v for v in found if isinstance(v, Categories)), None)
 
 
-def _values(table: Table, j: int, column: Column, *, settled: bool) -> Numbers | Categories:
-    if column.role == "text":
-        return read_categories(table, j, verbatim=column.verbatim)
-    return read_numbers(table, j) if settled or column.role == "weight" else read_feature(table, j)
+def _of_classes(table: Table, labels: Categories, classes: list[str]) -> Mask:
+    if not (wanted := (labels.among(classes) >= 0) | labels.missing).any():
+        raise InputError(f"No row of {table.source} has one of the model's classes. Check it.")
+    return wanted
 
 
-def _select(
-    table: Table,
-    label: int,
-    labels: Categories,
-    values: dict[int, Numbers | Categories],
-    classes: list[str] | None,
-    *,
-    drop_missing: bool,
-) -> _Reading:
-    wanted = np.ones(table.n, bool)
-    if classes is not None:
-        wanted = (labels.among(classes) >= 0) | labels.missing
-    if not wanted.any():
-        raise InputError(
-            f"No row of {table.source} has one of the model's classes. Check the file."
-        )
-    rows = complete_rows(table, values | {label: labels}, wanted, drop_missing=drop_missing)
-    return _Reading(table, label, labels, values, wanted, rows)
-
-
-def _classes(reading: _Reading) -> tuple[str, ...]:
-    classes = in_order(reading.labels.present(reading.rows))
+def _classes(reading: _Reading, labels: Categories, choices: Choices) -> tuple[str, ...]:
+    table, classes = reading.table, in_order(labels.present(reading.kept))
+    others = [j for j, column in reading.columns.items() if column.role in FEATURES]
+    title = next(table.title(j) for j, column in reading.columns.items() if column.role == "label")
     if len(classes) < 2:
         raise InputError(
-            f"In {reading.table.source}, {reading.table.title(reading.label)} is "
-            f"{quoted(classes[0])} in every row kept, but an SVM needs two classes. "
-            "Add rows of another class, or name the right column with --label."
+            f"In {table.source}, {title} is {quoted(classes[0])} in every row kept, but an SVM "
+            "needs two classes. Add rows of another class, or name the right column with --label."
+            + clues.with_two_values(table, others)
+        )
+    if len(classes) > 2 and choices.task == "binary" and choices.positive is None:
+        commonest = labels.levels[int(labels.counts(reading.kept).argmax())]
+        raise Refusal(
+            too_many_classes(title.removeprefix("the label") or "column", classes)
+            + clues.with_two_values(table, others if choices.label is None else []),
+            **({"positive": commonest} if commonest.isprintable() else {}),
         )
     return classes
 
 
-def _indices(table: Table, n_features: int | None) -> tuple[int, int]:
+def _indices(table: Table, n_features: int | None) -> tuple[Any, int]:
     """Return the range of LIBSVM indices, which starts at 1 unless the file uses 0."""
     low = int(table.sparse.indices.min(initial=1))
     if n_features is None:
@@ -167,59 +166,68 @@ def _indices(table: Table, n_features: int | None) -> tuple[int, int]:
     return low, low + int(n_features) - 1
 
 
-def _features(
-    table: Table,
-    columns: Mapping[int, Column],
-    values: Mapping[int, Numbers | Categories],
-    rows: Mask,
-    coding: Coding,
-) -> Any:
+def _features(reading: _Reading, coding: Coding, *, unseen: bool = False) -> Any:
     if coding.indices:
-        return sparse_features(table, coding.indices, rows)
-    return dense_features(table, columns, values, rows)
+        return matrix.sparse_features(reading.table, coding, reading.kept, unseen=unseen)
+    return matrix.dense_features(reading.table, reading.columns, reading.values, reading.kept)
 
 
-def _dataset(reading: _Reading, columns: Mapping[int, Column], coding: Coding) -> Dataset:
-    table, rows = reading.table, reading.rows
-    codes = known_codes(table, reading.label, reading.labels, coding.classes, rows)
-    weights = None
+def _dataset(reading: _Reading, coding: Coding, *, standardize: bool = False) -> Dataset:
+    table, kept = reading.table, reading.kept
+    y, weights, title = None, None, ""
     for j, values in reading.values.items():
-        if columns[j].role == "weight" and isinstance(values, Numbers):
-            weights = read_weights(table, j, values, rows)
-    return Dataset(
-        _features(table, columns, reading.values, rows, coding),
-        labels_for(codes, coding),
-        weights,
-        coding,
-        np.flatnonzero(rows),
-        table.source,
-        "the first number of each line" if coding.indices else table.title(reading.label),
-        (*table.notes, *_notes(reading, columns)),
-    )
+        role = reading.columns[j].role
+        if role == "label" and isinstance(values, Categories):
+            y = labels_for(matrix.known_codes(table, j, values, coding.classes, kept), coding)
+        elif role == "target" and isinstance(values, Numbers):
+            y = to_numpy(values.values, np.float64)[kept]
+        elif role == "weight" and isinstance(values, Numbers):
+            weights = rows.read_weights(table, j, values, kept)
+        if role in ("label", "target"):
+            numbered = coding.indices and not table.header
+            title = "the first number of each line" if numbered else table.title(j)
+    X = _features(reading, coding)
+    if standardize:
+        center, scale = matrix.find_scaling(X, coding, weights)
+        coding = replace(coding, center=center, scale=scale)
+    matrix.standardize(X, coding, table.source)
+    notes = (*table.notes, *_what_was_left_out(reading, coding), *_what_was_coded(reading, coding))
+    return Dataset(X, y, weights, coding, np.flatnonzero(kept), table.source, title, notes)
 
 
-def _notes(reading: _Reading, columns: Mapping[int, Column]) -> Iterator[str]:
-    table = reading.table
-    if table.notation.decimal == ",":
-        yield "The decimal mark is a comma."
-    used = table.used
+def _what_was_left_out(reading: _Reading, coding: Coding) -> Iterator[str]:
+    table, used = reading.table, reading.table.used
     if empty := sorted(set(range(used[0], used[-1])) - set(used)):
         yield f"Skipped the empty column {listed([str(j + 1) for j in empty])}."
     if others := int((~reading.wanted).sum()):
         yield f"Left out {counted(others, 'row')} of other classes."
-    if incomplete := int((reading.wanted & ~reading.rows).sum()):
+    if incomplete := int((reading.wanted & ~reading.kept).sum()):
         yield f"Left out {counted(incomplete, 'row')} with gaps."
-    for j, values in reading.values.items():
-        if columns[j].role != "weight" and table.n >= FEWEST_COUNTED_ROWS and _is_id(values):
+    for why, remedy in (("an id", " (see --keep)"), ("empty", "")):
+        if names := [quoted(column.name) for column in coding.columns if column.why == why]:
+            yield f"Left out {listed(names, most=5)} as {why}{remedy}."
+    for j, column in reading.columns.items():
+        if column.role == "number" and clues.counts_rows(table, j):
             yield f"Note that {table.title(j)} is a feature but looks like an id (see --drop)."
 
 
-def _is_id(values: Numbers | Categories) -> bool:
-    if isinstance(values, Categories):
-        return len(values.levels) == len(values.codes)
-    start = values.values[0].as_py()
-    if values.missing is not None or start not in (0, 1) or values.values[1].as_py() != start + 1:
-        return False
-    return np.array_equal(
-        to_numpy(values.values, np.float64), start + np.arange(len(values.values))
-    )
+def _what_was_coded(reading: _Reading, coding: Coding) -> Iterator[str]:
+    if reading.table.notation.decimal == ",":
+        yield "The decimal mark is a comma."
+    aliases = [v.aliases for v in reading.values.values() if isinstance(v, Categories)]
+    dropped = [c.name for c in coding.columns if c.role == "dropped" and c.why is UNSET]
+    texts = [f"{quoted(c.name)} ({len(c.levels):,})" for c in coding.columns if c.levels]
+    for verb, names in (
+        ("Read", [f"{quoted(a)} as {quoted(b)}" for each in aliases for a, b in each.items()]),
+        ("Weighted by", list(map(quoted, coding.names("weight")))),
+        ("Dropped", [] if coding.indices else list(map(quoted, dropped))),
+        ("One-hot coded", texts),
+    ):
+        if names:
+            yield f"{verb} {listed(names, most=5)}."
+    if coding.serials:
+        yield "Index 0 holds the rows' serial numbers."
+    elif coding.indices and coding.indices[0] == 0:
+        yield "The indices start at 0."
+    if coding.scale is not None:
+        yield "Scaled to unit variance, not centred." if coding.indices else "Standardised."

@@ -14,12 +14,13 @@ from svmqp.io.columns import AS_WRITTEN, Categories, read_categories
 from svmqp.io.levels import in_order, level_name, values_of
 from svmqp.io.names import Names
 from svmqp.io.numerals import Notation
+from svmqp.io.refusals import Refusal
 from svmqp.io.table import Table
 
 
-def read_labels(table: Table, j: int, *, verbatim: bool) -> Categories:
+def read_labels(table: Table, j: int, *, verbatim: bool, known: Sequence[str] = ()) -> Categories:
     """Read the label column, and refuse a stray word among numbered classes, or the reverse."""
-    labels = read_categories(table, j, verbatim=verbatim)
+    labels = read_categories(table, j, verbatim=verbatim, known=known)
     numbered = np.array([Notation().value(level) is not None for level in labels.levels], bool)
     if not verbatim and len(numbered) > 2 and numbered.any() and not numbered.all():
         numbers = np.append(numbered, False)[labels.codes]
@@ -27,9 +28,10 @@ def read_labels(table: Table, j: int, *, verbatim: bool) -> Categories:
         row, others = (
             (first(words), "numbers") if words.sum() <= numbers.sum() else (first(numbers), "words")
         )
-        raise InputError(
+        raise Refusal(
             f"{table.cell(row, j)} is {quoted(labels.levels[labels.codes[row]])}, but most labels "
-            f"are {others}. Correct it, or {AS_WRITTEN}."
+            f"are {others}. Correct it, or {AS_WRITTEN}.",
+            categorical=[table.key(j)],
         )
     return labels
 

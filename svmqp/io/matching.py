@@ -16,6 +16,7 @@ FEATURES: tuple[Role, ...] = ("number", "text")
 # A new file may leave out the columns of any of these roles.
 OPTIONAL: dict[Role, str] = {
     "label": "the label",
+    "target": "the label",
     "weight": "the weight",
     "dropped": "the dropped columns",
 }

@@ -49,11 +49,16 @@ def dense_features(
     return X
 
 
-def sparse_features(table: Table, indices: tuple[int, int], rows: Mask) -> Any:
-    """Return the chosen rows of LIBSVM text, with a column for each index in the range."""
+def sparse_features(table: Table, coding: Coding, rows: Mask, *, unseen: bool = False) -> Any:
+    """Return the chosen sparse rows, with a column for each index that training had.
+
+    Higher indices are refused, or if `unseen` get further columns.
+    """
     X = table.sparse if rows.all() else table.sparse[rows]
-    low, high = indices
-    if (outside := (X.indices < low) | (X.indices > high)).any():
+    low, high = coding.indices or (0, 0)
+    if coding.serials:
+        return _kernel_values(X, coding.serials, table.source)
+    if (outside := (X.indices < low) | ((X.indices > high) & (not unseen))).any():
         at = first(outside)
         row = np.flatnonzero(rows)[np.searchsorted(X.indptr, at, side="right") - 1]
         remedy = "Number the features alike in both files."
@@ -63,7 +68,30 @@ def sparse_features(table: Table, indices: tuple[int, int], rows: Mask) -> Any:
             f"In {table.source}, {table.place(row)} has index {X.indices[at]}, but the features "
             f"run from {low} to {high}. {remedy}"
         )
-    return type(X)((X.data, X.indices - low, X.indptr), shape=(X.shape[0], high - low + 1))
+    width = max(high, int(X.indices.max(initial=0))) - low + 1
+    return type(X)((X.data, X.indices - low, X.indptr), shape=(X.shape[0], width))
+
+
+def serial_numbers(table: Table, rows: Mask) -> tuple[int, ...]:
+    """Return what LIBSVM's format for a kernel matrix has at index 0: each row's own index.
+
+    A plain n × n matrix cannot have n different indices there, and gives none.
+    """
+    if table.sparse is None:
+        return ()
+    serials = table.sparse[:, [0]].toarray().ravel()
+    indices = np.intersect1d(serials, np.arange(1, table.sparse.shape[1]))
+    return tuple(serials[rows].astype(int).tolist()) if len(indices) == table.n else ()
+
+
+def _kernel_values(X: Any, serials: tuple[int, ...], source: str) -> NDArray[np.float64]:
+    if X.shape[1] <= max(serials):
+        raise InputError(
+            f"The indices of {source} end at {X.shape[1] - 1:,}, but each row needs the kernel's "
+            f"values against the training rows, up to index {max(serials):,}. Write zeros too."
+        )
+    limits.check_shape(X.shape[0], len(serials), source)
+    return np.asarray(X[:, list(serials)].toarray())
 
 
 def known_codes(
@@ -107,7 +135,7 @@ def standardize(X: Any, coding: Coding, source: str) -> None:
     try:
         with np.errstate(over="raise", under="ignore"):
             if coding.indices:
-                X.data /= scale[X.indices]
+                X.data /= np.pad(scale, (0, X.shape[1] - len(scale)), constant_values=1)[X.indices]
             else:
                 X -= np.array(coding.center, np.float64)
                 X /= scale

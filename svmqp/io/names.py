@@ -10,13 +10,18 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def unquoted(text: str) -> str:
+    """Return `text` without the single quotes that Weka and others put around it."""
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == "'" else text
+
+
 def fold(text: str) -> str:
-    """Return what is left of `text` when case, spacing and a final period are ignored.
+    """Return what is left of `text` when case, spacing, quotes and a final period are ignored.
 
     >>> fold("Body  Mass.") == fold("body_mass")
     True
     """
-    plain = unicodedata.normalize("NFKC", text).casefold()
+    plain = unicodedata.normalize("NFKC", unquoted(text)).casefold()
     return re.sub(r"[\s_]+", " ", re.sub("[\0\u200b\ufeff]", "", plain)).strip().removesuffix(".")
 
 

@@ -9,14 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from svmqp.display import quoted
-from svmqp.errors import InputError
-from svmqp.io.arrays import Cells, first, is_text, matches
+from svmqp.io.arrays import Cells, Mask, first, is_text, matches
+from svmqp.io.names import unquoted
+from svmqp.io.refusals import Refusal
 
 GAPS = ("", "NA", "N/A", "NaN", "-NaN", "+NaN", "NULL", "?", "#N/A", "<NA>")
 GAP = f"(?i:{'|'.join(map(re.escape, GAPS))})"
 TRUE, FALSE = "(?i:true)", "(?i:false)"
 # The start of a price, a date or a measurement with its unit, which are no categories. Arrow only.
 NUMBER_LIKE = r"(?s:(?:[A-Z]{3} |[A-Z]{1,2}\$)?[^\pL\pN]{0,3}\pN.*)"
+# These start alike, but are categories: < 0 DM, 40-49, 65+, (0, 10] and 2nd.
+_BAND = (
+    r".*[<>≤≥].*|\D?[0-9][0-9.,]*\pL?(?: ?(?:-|–|to) ?\D?[0-9][0-9.,]*| ?\+)\D*"
+    r"|[(\[][^,]+,[^,]+[)\]]|[0-9]+(?:st|nd|rd|th)\D*"
+)
+_MONTH = r"[0-9]{4}-[0-9]{2}|[0-9]{2}-[0-9]{4}"
 
 _SIGN = "[-+−]?"
 _SPACES = " \u00a0\u202f'’"
@@ -47,6 +54,12 @@ class Notation:
         digits = f"(?:{whole}{fraction}|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?"
         return f"{_SIGN}(?:{digits}|[iI][nN][fF](?:inity|INITY)?)"
 
+    @cached_property
+    def proof_of_groups(self) -> str:
+        """The regular expression of a number that can only be in thousands, as 52,000.5 is."""
+        group, fraction = f"{self._groupers}[0-9]{{3}}", f"[{self.decimal}][0-9]+"
+        return f"{_SIGN}[1-9][0-9]{{0,2}}(?:(?:{group})+{fraction}|(?:{group}){{2,}})"
+
     def value(self, text: str) -> float | None:
         """Return the nearest float to one cell, or None if it is not a number."""
         if not re.fullmatch(self.pattern, text):
@@ -67,7 +80,7 @@ _ANY_NUMBER = re.compile("|".join(Notation(mark, grouped=True).pattern for mark 
 
 def is_number(text: str) -> bool:
     """Return whether `text` is a number in any notation."""
-    return _ANY_NUMBER.fullmatch(text) is not None
+    return _ANY_NUMBER.fullmatch(unquoted(text)) is not None
 
 
 def is_gap(text: str) -> bool:
@@ -75,13 +88,19 @@ def is_gap(text: str) -> bool:
     return re.fullmatch(GAP, text) is not None
 
 
+def are_quantities(cells: Cells) -> Mask:
+    """Return which cells are numbers, prices, dates or measurements, and so no categories."""
+    return matches(cells, NUMBER_LIKE) & (~matches(cells, _BAND) | matches(cells, _MONTH))
+
+
 def evident_decimal(columns: Iterable[Cells]) -> str | None:
-    """Return the decimal mark that some cell proves, as 0,5 does and 1,234 does not."""
+    """Return the decimal mark that some cell proves, as 0,5 and 1.234,5 do and 1,234 does not."""
     texts = [pc.utf8_trim_whitespace(cells) for cells in columns if is_text(cells)]
     for mark in ".,":
         for cells in texts:
             marked = cells.filter(pc.match_substring(cells, mark))
-            if (matches(marked, Notation(mark).pattern) & ~matches(marked, _either(mark))).any():
+            plain = matches(marked, Notation(mark).pattern) & ~matches(marked, _either(mark))
+            if (plain | matches(marked, Notation(mark).proof_of_groups)).any():
                 return mark
     return None
 
@@ -97,10 +116,11 @@ def find_notation(columns: list[Cells], decimal: str | None, *, point_is_usual: 
         return Notation(evident)
     for cells in filter(is_text, [] if point_is_usual else columns):
         if (doubtful := matches(cells, rf"\s*{_either('.')}\s*")).any():
-            raise InputError(
+            raise Refusal(
                 f"{quoted(cells[first(doubtful)].as_py().strip())} could have a decimal point or a "
                 "point between thousands, and no other cell settles which. Pass --decimal point "
-                "for the first, or --decimal comma for the second."
+                "for the first, or --decimal comma for the second.",
+                decimal="point",
             )
     return Notation()
 

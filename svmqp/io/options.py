@@ -1,10 +1,9 @@
 """The command-line options for reading a file. Importing this loads no numerical library."""
 
 import argparse
-from dataclasses import fields
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any
 
-from svmqp.io.dialect import Dialect, DialectOptions
+from svmqp.io.dialect import Dialect
 
 if TYPE_CHECKING:
     from svmqp.io.dataset import Dataset
@@ -24,6 +23,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     add("--positive", metavar="CLASS", help="the +1 class, against all the others")
     add("--classes", metavar="A,B", action="append", help="keep only the rows of these classes")
     add("--drop", metavar="COLUMN,...", action="append", help="columns to leave out")
+    add("--keep", metavar="COLUMN,...", action="append", help="features that look like an id")
     add("--weight", metavar="COLUMN", help="the column of sample weights")
     add("--categorical", metavar="COLUMN,...", action="append", help="one-hot code these as well")
     add("--standardize", action="store_true", help="give number columns mean 0 and variance 1")
@@ -45,7 +45,7 @@ def add_dialect_options(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="of text that is not UTF-8, such as cp1252")
 
 
-def dialect_from(args: argparse.Namespace) -> DialectOptions:
+def dialect_from(args: argparse.Namespace) -> dict[str, Any]:
     """Return the dialect options that were given, as keywords for `load_with` or `rows_with`.
 
     >>> parser = argparse.ArgumentParser()
@@ -53,24 +53,15 @@ def dialect_from(args: argparse.Namespace) -> DialectOptions:
     >>> dialect_from(parser.parse_args(["--no-header"]))
     {'header': False}
     """
-    given = {field.name: getattr(args, field.name) for field in fields(Dialect)}
-    return cast(DialectOptions, {name: value for name, value in given.items() if value is not None})
+    given = {name: getattr(args, name) for name in Dialect.__struct_fields__}
+    return {name: value for name, value in given.items() if value is not None}
 
 
-def load_from(args: argparse.Namespace) -> "Dataset":
-    """Read `args.file` with the options that `add_file_options` added."""
+def load_from(args: argparse.Namespace, **options: Any) -> "Dataset":
+    """Read `args.file` with the options that `add_file_options` added, and others of `load`."""
     from svmqp.io.reading import load
 
-    return load(
-        args.file,
-        label=args.label,
-        positive=args.positive,
-        classes=args.classes,
-        drop=args.drop,
-        weight=args.weight,
-        categorical=args.categorical,
-        standardize=args.standardize,
-        drop_missing=args.drop_missing,
-        n_features=args.n_features,
-        **dialect_from(args),
-    )
+    columns = ("label", "drop", "keep", "weight", "categorical", "n_features")
+    names = (*columns, "positive", "classes", "standardize", "drop_missing")
+    given = {name: getattr(args, name) for name in names}
+    return load(args.file, **given, **dialect_from(args), **options)

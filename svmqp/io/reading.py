@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from functools import cache
+from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from svmqp.errors import InputError
 from svmqp.io.coding import Coding
 from svmqp.io.dataset import Dataset
-from svmqp.io.dialect import Dialect, DialectOptions
+from svmqp.io.dialect import Dialect
 from svmqp.io.encode import encode_again, encode_features, encode_new, encode_signs
-from svmqp.io.formats.detect import read_table
+from svmqp.io.formats.detect import opened, read_table
+from svmqp.io.refusals import Refusal, read_or_refuse
 from svmqp.io.roles import Choices, Key
 from svmqp.io.table import Table
 
@@ -22,6 +25,7 @@ from svmqp.io.table import Table
 class NewRows:
     """Coded features, and for each row of the file whether X holds it.
 
+    Sparse X has further columns if the file has indices past those of training.
     `signs` has an entry for each row of X: ±1, or 0 if its label is missing or not a known class.
     It is None if the file has no labels that can be read, and `note` may then say why.
     """
@@ -35,18 +39,21 @@ class NewRows:
 def load(
     source: Any,
     *,
+    task: str = "classification",
     label: Key | None = None,
     positive: object = None,
     classes: Iterable[object] | None = None,
     drop: Key | Iterable[Key] = (),
+    keep: Key | Iterable[Key] = (),
     weight: Key | None = None,
     categorical: Key | Iterable[Key] = (),
     standardize: bool = False,
     drop_missing: bool = False,
     n_features: int | None = None,
-    **dialect: Unpack[DialectOptions],
+    precomputed: bool = False,
+    **dialect: Any,
 ) -> Dataset:
-    """Read CSV, TSV, LIBSVM text, xlsx, Parquet, npz or a DataFrame.
+    """Read CSV, TSV, LIBSVM text, ARFF, xlsx, Parquet, npz, a MATLAB file or a DataFrame.
 
     A column is given by its name, or by its number from 1 (from the end if negative).
 
@@ -54,15 +61,20 @@ def load(
     ----------
     source : path, "-" or DataFrame
         The format is told from the content. A file may be packed with gzip, bzip2 or xz.
+    task : {"classification", "binary", "regression", "one_class"}
+        What y is: two or more classes, exactly two, the label's numbers as float64, or None, in
+        which case no column is the label.
     label : str or int, optional
-        The column of classes. By default the last.
+        The column that gives y. By default the last.
     positive : optional
         The +1 class. By default the later in sorted order. Of three or more classes, it is set
         against the rest.
     classes : iterable, optional
         The classes to keep. Rows of others are left out.
     drop : str, int or iterable of them
-        Columns to leave out.
+        Columns to leave out. Ids and empty columns need not be listed.
+    keep : str, int or iterable of them
+        Columns that are features although they look like an id.
     weight : str or int, optional
         The column of sample weights.
     categorical : str, int or iterable of them
@@ -73,6 +85,8 @@ def load(
         Leave out rows with a missing value, which is otherwise an error.
     n_features : int, optional
         The number of features in LIBSVM text, if the last ones are zero in every row.
+    precomputed : bool
+        The features are a kernel matrix. LIBSVM text may then have serial numbers at index 0.
     **dialect
         `header`, `separator`, `decimal`, `skip`, `sheet` and `encoding`, for a file that leaves
         them in doubt. See `Dialect`.
@@ -85,7 +99,8 @@ def load(
     Raises
     ------
     InputError
-        If the file is wrong or ambiguous. The message names the place and the option to pass.
+        If the file is wrong or ambiguous. The message lists every problem, and options that
+        read the file.
 
     Examples
     --------
@@ -95,23 +110,23 @@ def load(
     >>> X.tolist(), y.tolist()
     ([[31.0, 1.0, 0.0], [58.0, 0.0, 1.0]], ['no', 'yes'])
     """
-    choices = Choices(
-        label,
-        positive,
-        None if classes is None else _several(classes),
-        _several(drop),
-        weight,
-        _several(categorical),
-        standardize,
-        drop_missing,
-        n_features,
-    )
+    several = {"classes": classes, "drop": drop, "keep": keep, "categorical": categorical}
+    options = {name: _several(values) for name, values in several.items()}
+    chosen = {"task": task, "label": label, "positive": positive, "weight": weight}
+    coded = {"standardize": standardize, "drop_missing": drop_missing, "n_features": n_features}
     with _python_spelling():
-        stated = Dialect(**dialect)
-        return encode_new(read_table(source, stated), choices, stated)
+        written, content = asdict(Dialect(**dialect)), opened(source)
+        table = cache(lambda stated: read_table(content, stated))
+
+        def read(**given: Any) -> Dataset:
+            stated = Dialect(**{name: given.pop(name) for name in written})
+            choices = Choices(**given, precomputed=precomputed)
+            return encode_new(table(stated), choices, stated)
+
+        return read_or_refuse(read, options | chosen | coded | written)
 
 
-def load_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]) -> Dataset:
+def load_with(source: Any, coding: Coding, **dialect: Any) -> Dataset:
     """Read the training file again, exactly as `coding` records. `dialect` overrides the record's.
 
     Examples
@@ -122,11 +137,12 @@ def load_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]) ->
     [[-1.0], [1.0]]
     """
     with _python_spelling():
-        return encode_again(read_table(source, replace(coding.dialect, **dialect)), coding)
+        stated = Dialect(**asdict(coding.dialect) | dialect)
+        return encode_again(read_table(opened(source), stated), coding)
 
 
 def rows_with(
-    source: Any, coding: Coding, *, drop_missing: bool = False, **dialect: Unpack[DialectOptions]
+    source: Any, coding: Coding, *, drop_missing: bool = False, **dialect: Any
 ) -> NewRows:
     """Code new rows as `features_with` does, with their labels, which never cause an error.
 
@@ -139,8 +155,8 @@ def rows_with(
     NewRows(X=array([[45.]]), kept=array([False,  True]), signs=array([1]), note='')
     """
     with _python_spelling():
-        table = _new_table(source, coding, Dialect(**dialect))
-        X, kept = encode_features(table, coding, drop_missing=drop_missing)
+        table = _new_table(source, coding, dialect)
+        X, kept = encode_features(table, coding, drop_missing=drop_missing, unseen=True)
     try:
         signs = encode_signs(table, coding)
     except InputError as error:
@@ -148,7 +164,7 @@ def rows_with(
     return NewRows(X, kept, None if signs is None else signs[kept])
 
 
-def features_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]) -> Any:
+def features_with(source: Any, coding: Coding, **dialect: Any) -> Any:
     """Return X for every row of a new file, which need not have a label.
 
     Columns are matched by name, or by position if the training file had no header. The new file
@@ -162,22 +178,22 @@ def features_with(source: Any, coding: Coding, **dialect: Unpack[DialectOptions]
     [[3.0, 7.0]]
     """
     with _python_spelling():
-        table = _new_table(source, coding, Dialect(**dialect))
-        return encode_features(table, coding, drop_missing=False)[0]
+        table = _new_table(source, coding, dialect)
+        return encode_features(table, coding, drop_missing=False, unseen=False)[0]
 
 
-def _new_table(source: Any, coding: Coding, dialect: Dialect) -> Table:
+def _new_table(source: Any, coding: Coding, dialect: dict[str, Any]) -> Table:
     """Read a file that, unless the user says otherwise, has a header if the training file had."""
-    header = coding.named if dialect.header is None else dialect.header
-    table = read_table(source, replace(dialect, header=header))
+    header = coding.named if dialect.get("header") is None else dialect["header"]
+    dialect = dialect | {"header": header}
+    table = read_table(opened(source), Dialect(**dialect))
     return table if header else replace(table, header=None)
 
 
-def _several(values: Any) -> tuple[Any, ...]:
-    if values is None:
-        return ()
-    single = isinstance(values, str) or not isinstance(values, Iterable)
-    return (values,) if single else tuple(values)
+def _several(values: Any) -> list[Any]:
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]
 
 
 @contextmanager
@@ -186,7 +202,10 @@ def _python_spelling() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if " --" in f" {error}":
+        if isinstance(error, Refusal) and error.works:
+            keywords = ", ".join(f"{name}={value!r}" for name, value in error.fix.items())
+            error.add_note(f"In Python: {keywords}")
+        elif " --" in f" {error}":
             error.add_note(
                 "In Python the options are keywords, as in label='kind', drop_missing=True "
                 "or header=False."

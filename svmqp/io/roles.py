@@ -3,19 +3,25 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from msgspec import UNSET
 
 from svmqp.display import quoted
 from svmqp.errors import InputError
-from svmqp.io.arrays import matches
+from svmqp.io import clues
 from svmqp.io.coding import Column, Role
 from svmqp.io.names import Names, fold
+from svmqp.io.refusals import Refusal, for_each
 from svmqp.io.table import Table
 
-LABEL_NAMES = {"label", "labels", "class", "target", "y"}
+# The role of the label column under each task.
+TASKS: dict[str, Role | None] = {
+    "classification": "label",
+    "binary": "label",
+    "regression": "target",
+    "one_class": None,
+}
 # A column by its name, by its number from 1, or by its number from the end if negative.
 Key = str | int
 
@@ -24,15 +30,32 @@ Key = str | int
 class Choices:
     """The options of `load` that give columns and classes their meaning."""
 
+    task: str
     label: Key | None
     positive: object
-    classes: Sequence[object] | None
+    classes: Sequence[object]
     drop: Sequence[Key]
+    keep: Sequence[Key]
     weight: Key | None
     categorical: Sequence[Key]
     standardize: bool
     drop_missing: bool
     n_features: int | None
+    precomputed: bool
+
+    def __post_init__(self) -> None:
+        if self.task not in TASKS:
+            raise InputError(f"task is {quoted(self.task)}, but must be one of {', '.join(TASKS)}.")
+        unused = {"regression": "positive classes", "one_class": "label positive classes"}
+        for option in self.given(*unused.get(self.task, "").split()):
+            raise InputError(f"--{option} does not apply to the task {self.task}. Leave it out.")
+        if self.precomputed and self.standardize:
+            raise InputError("Standardised kernel values are no kernel. Leave --standardize out.")
+
+    def given(self, *options: str) -> list[str]:
+        """Return those of `options` that the user gave."""
+        values = {option: getattr(self, option) for option in options}
+        return [k for k, v in values.items() if v is not None and (not isinstance(v, list) or v)]
 
 
 def assign_roles(table: Table, choices: Choices) -> dict[int, Column]:
@@ -41,63 +64,72 @@ def assign_roles(table: Table, choices: Choices) -> dict[int, Column]:
     A feature that is not declared categorical is a "number" until its cells have been read.
     """
     _check_format(table, choices)
-    kept = table.used
-    chosen = _chosen_roles(table, choices)
-    if table.weight is not None and choices.weight is None:
-        chosen.setdefault(table.weight, "weight")
-    verbatim = set(_find(table, choices.categorical, "--categorical")) | table.categorical
-    spare = table.spare | ({0} if 0 not in verbatim and _is_row_names(table) else set())
-    free = [j for j in kept if j not in chosen and j not in spare]
-    if choices.label is None:
-        offered = [j for j in table.labels if j not in chosen]
-        chosen[_only_label(table, offered or _likely_labels(table, free))] = "label"
-    columns = {}
-    for j in sorted({*kept, *chosen}):
-        default: Role = "dropped" if j in spare else "text" if j in verbatim else "number"
-        columns[j] = Column(table.names[j], chosen.get(j, default), verbatim=j in verbatim)
-    if table.sparse is None and not set(free) - set(chosen):
+    roles = _chosen_roles(table, choices)
+    declared = set(_find(table, choices.categorical, "--categorical"))
+    wanted = declared | set(_find(table, choices.keep, "--keep"))
+    free = [j for j in table.used if j not in roles and j not in table.spare - wanted]
+    whys = {j: why for j in free if j not in wanted and (why := _why_drop(table, j, choices))}
+    free = [j for j in free if j not in whys]
+    if choices.label is None and (role := TASKS[choices.task]):
+        offered = [j for j in table.labels if j not in roles]
+        roles[_only_label(table, offered) if offered else _last(table, free, choices)] = role
+    free = [j for j in free if j not in roles and table.sparse is None]
+    if table.sparse is None and not free:
         raise InputError(
-            f"No column of {table.source} is left as a feature beside the label. "
-            "Drop fewer, or pass --separator if the columns were not told apart."
+            f"No column of {table.source} is left as a feature beside the label. Drop fewer, "
+            "--keep one that was taken for an id, or pass --separator if they were not told apart."
         )
-    return columns
+    if not choices.precomputed:
+        for_each(lambda j: _ask(table, j, choices), sorted(set(free) - wanted))
+    verbatim = declared | table.categorical
+    roles |= {j: "text" if j in verbatim else "number" for j in free}
+    return {
+        j: Column(table.names[j], roles.get(j, "dropped"), (), j in verbatim, whys.get(j, UNSET))
+        for j in sorted({*table.used, *roles})
+    }
 
 
 def _check_format(table: Table, choices: Choices) -> None:
     if table.sparse is None and choices.n_features is not None:
         raise InputError(f"--n-features is for LIBSVM text, but {table.source} is a table.")
-    for option in ("label", "weight", "drop", "categorical"):
-        if table.sparse is not None and getattr(choices, option) not in (None, ()):
+    for option in choices.given("label", "weight", "drop", "keep", "categorical"):
+        if table.sparse is not None:
             raise InputError(
-                f"--{option} names a column, but {table.source} is LIBSVM text, whose label is "
-                "the first number of each line. Leave the option out."
+                f"--{option} names a column, but {table.source} holds only labels and sparse "
+                "features. Leave the option out."
             )
 
 
 def _chosen_roles(table: Table, choices: Choices) -> dict[int, Role]:
-    options: list[tuple[Role, str, Sequence[Key]]] = [
-        ("label", "--label", [] if choices.label is None else [choices.label]),
-        ("weight", "--weight", [] if choices.weight is None else [choices.weight]),
-        ("dropped", "--drop", choices.drop),
-    ]
     roles: dict[int, Role] = {}
-    for role, option, keys in options:
-        for j in _find(table, keys, option):
-            if roles.setdefault(j, role) != role:
-                raise InputError(f"Both --{roles[j]} and {option} name {table.title(j)}. Keep one.")
+    named_by: dict[int, str] = {}
+    options: list[tuple[str, Role, Sequence[Key | None]]] = [
+        ("--label", TASKS[choices.task] or "label", [choices.label]),
+        ("--weight", "weight", [choices.weight]),
+        ("--drop", "dropped", choices.drop),
+    ]
+    for option, role, keys in options:
+        for j in _find(table, [key for key in keys if key is not None], option):
+            if named_by.setdefault(j, option) != option:
+                raise InputError(
+                    f"Both {named_by[j]} and {option} name {table.title(j)}. Keep one."
+                )
+            roles[j] = role
+    if table.weight is not None and choices.weight is None:
+        roles.setdefault(table.weight, "weight")
     return roles
 
 
 def _find(table: Table, keys: Sequence[Key], option: str) -> list[int]:
     """Return the positions of columns. A key that is no column may list several, with commas."""
-    names, d = Names(table.names), len(table.columns)
+    names, d = Names(table.names if keys else ()), len(table.columns)
     found = []
     for key in map(str, keys):
         if (j := names.find(key)) is not None:
             found.append(j)
         elif re.fullmatch(r"\s*-?[0-9]{1,9}\s*", key) and 0 < abs(int(key)) <= d:
             found.append(int(key) - 1 if int(key) > 0 else d + int(key))
-        elif "," in key and option in ("--drop", "--categorical"):
+        elif "," in key and option not in ("--label", "--weight"):
             found += _find(table, key.split(","), option)
         else:
             has = table.listed_names() if table.header else "no header"
@@ -108,40 +140,40 @@ def _find(table: Table, keys: Sequence[Key], option: str) -> list[int]:
     return found
 
 
-def _is_row_names(table: Table) -> bool:
-    """Return whether the first column is an index as pandas and R save it: unnamed and unique."""
-    if not table.header or len(table.header) < 3:
-        return False
-    if table.header[0] not in ("", "Unnamed: 0") or not all(table.header[1:]):
-        return False
-    cells = table.columns[0]
-    if pa.types.is_nested(cells.type) or len(pc.unique(cells)) < table.n:
-        return False
-    return not np.any(matches(cells.cast(pa.large_string()), r"\s*[-+]?[0-9]*[.,][0-9].*"))
+def _why_drop(table: Table, j: int, choices: Choices) -> Literal["an id", "empty"] | None:
+    """An empty label is a fault of the file, and must not pass its role to the column before."""
+    if choices.label is None and TASKS[choices.task] and clues.is_label_name(table, j):
+        return None
+    return "empty" if clues.is_empty(table, j) else "an id" if clues.is_id(table, j) else None
 
 
-def _likely_labels(table: Table, free: list[int]) -> list[int]:
-    """Return the last free column, and any other whose name gives it a better claim."""
-    if free and fold(table.names[free[-1]]) in LABEL_NAMES:
-        return free[-1:]
-    return [j for j in free[:-1] if _is_named_as_label(table, j)] + free[-1:]
+def _ask(table: Table, j: int, choices: Choices) -> None:
+    clues.ask_if_id(table, j)
+    if choices.task == "one_class" and clues.named_labels(table, [j]):
+        raise Refusal(
+            f"In {table.source}, {table.title(j)} is named like a label, but one class has none. "
+            "Leave it out with --drop, or make it a feature with --keep.",
+            drop=[table.key(j)],
+        )
+
+
+def _last(table: Table, free: list[int], choices: Choices) -> int:
+    """Return the last free column, unless its values or another's name speak against it."""
+    if not free:
+        raise InputError(f"No column of {table.source} is left as the label. Pass --label.")
+    *others, last = free
+    if fold(table.names[last]) not in clues.LABEL_NAMES:
+        _only_label(table, [*(j for j in clues.named_labels(table, free) if j != last), last])
+    if others and choices.task != "regression" and not choices.given("positive", "classes"):
+        clues.ask_if_measurement(table, last, others)
+    return last
 
 
 def _only_label(table: Table, candidates: list[int]) -> int:
-    if not candidates:
-        raise InputError(f"No column of {table.source} is left as the label. Pass --label.")
     if len(candidates) > 1:
-        raise InputError(
+        raise Refusal(
             f"The label of {table.source} could be {table.title(candidates[0])} or the last, "
-            f"{table.title(candidates[-1])}. Name it with --label."
+            f"{table.title(candidates[-1])}. Name it with --label.",
+            label=table.key(candidates[0]),
         )
     return candidates[0]
-
-
-def _is_named_as_label(table: Table, j: int) -> bool:
-    name, cells = fold(table.names[j]), table.columns[j]
-    if name != "y":
-        return name in LABEL_NAMES
-    # y is as often a coordinate, which then follows x.
-    beside_x = j > 0 and fold(table.names[j - 1]) == "x"
-    return not beside_x and not pa.types.is_nested(cells.type) and len(pc.unique(cells)) == 2

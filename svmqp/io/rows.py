@@ -1,15 +1,17 @@
 """Which rows are kept, and their weights."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.display import counted, quoted
+from svmqp.display import counted, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import Mask, first, is_text, to_numpy
 from svmqp.io.columns import Categories, Numbers
 from svmqp.io.names import fold
+from svmqp.io.refusals import Refusal
 from svmqp.io.table import Table, header_in_doubt
 
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
@@ -17,34 +19,57 @@ TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 FEWEST_SUMMED_ROWS = 6
 # Relative to a column's sum: spreadsheets save about 15 digits, and people round.
 SUM_TOLERANCE = 1e-6
+# Stands for the sparse features among the positions of columns.
+SPARSE = -1
 
 
 def complete_rows(
-    table: Table, read: Mapping[int, Numbers | Categories], rows: Mask, *, drop_missing: bool
+    table: Table,
+    read: Mapping[int, Numbers | Categories],
+    rows: Mask,
+    *,
+    drop_missing: bool,
+    features: Collection[int] = (),
 ) -> Mask:
-    """Return those of `rows` that have no gap. Unless `drop_missing`, a gap is an error."""
-    gaps = {table.title(j): rows & v.missing for j, v in read.items() if v.missing is not None}
+    """Return those of `rows` that have no gap. Unless `drop_missing`, a gap is an error.
+
+    Its advice is to drop those of `features` whose gaps would cost most of the rows.
+    """
+    gaps = {j: rows & v.missing for j, v in read.items() if v.missing is not None}
     if table.sparse is not None and np.isnan(table.sparse.data).any():
-        gaps["a feature"] = rows & np.isnan(table.sparse @ np.zeros(table.sparse.shape[1]))
-    incomplete = np.zeros(table.n, bool)
-    for title, mask in gaps.items():
-        if mask.sum() == rows.sum():
-            raise InputError(
-                f"In {table.source}, {title} has no values. Fill it, or leave it out with --drop."
-            )
-        incomplete |= mask
-    if incomplete.any() and not drop_missing:
-        row = first(incomplete)
-        title = next(title for title, mask in gaps.items() if mask[row])
-        raise InputError(
-            f"In {table.source}, {table.place(row)}, {title} is missing. Fill it in, or pass "
-            f"--drop-missing to leave out the {counted(int(incomplete.sum()), 'row')} with gaps."
+        gaps[SPARSE] = rows & np.isnan(table.sparse @ np.zeros(table.sparse.shape[1]))
+    complete, costly, total = rows, [], int(rows.sum())
+    for j in sorted(gaps, key=lambda j: (j in features, np.count_nonzero(gaps[j]))):
+        rest = complete & ~gaps[j]
+        if j in features and gaps[j].any() and 2 * np.count_nonzero(rest) < total:
+            costly.append(j)
+        elif gaps[j].all():
+            raise InputError(f"In {table.source}, {_title(table, j)} has no values. Fill it in.")
+        else:
+            complete = rest
+    kept = reduce(lambda kept, j: kept & ~gaps[j], costly, complete)
+    if (left := int(kept.sum())) == total or (drop_missing and left):
+        return kept
+    if 0 < len(costly) < len(features):
+        raise Refusal(
+            f"In {table.source}, the gaps in {listed([table.title(j) for j in costly])} would "
+            f"leave only {left:,} of {counted(total, 'row')}. Fill them in, or leave the "
+            f"column{'s' * (len(costly) > 1)} out with --drop.",
+            drop=[table.key(j) for j in costly],
         )
-    if not (complete := rows & ~incomplete).any():
-        raise InputError(
-            f"Every row of {table.source} has a gap. Leave out the emptiest columns with --drop."
-        )
-    return complete
+    if not left:
+        raise InputError(f"Every row of {table.source} has a gap. Fill them in.")
+    row = first(rows & ~kept)
+    raise Refusal(
+        f"In {table.source}, {table.place(row)}, "
+        f"{_title(table, next(j for j in gaps if gaps[j][row]))} is missing. Fill it in, or pass "
+        f"--drop-missing to leave out the {counted(total - left, 'row')} with gaps.",
+        drop_missing=True,
+    )
+
+
+def _title(table: Table, j: int) -> str:
+    return "a feature" if j == SPARSE else table.title(j)
 
 
 def read_weights(table: Table, j: int, values: Numbers, rows: Mask) -> NDArray[np.float64]:
@@ -60,7 +85,7 @@ def read_weights(table: Table, j: int, values: Numbers, rows: Mask) -> NDArray[n
 
 def refuse_header_as_data(table: Table, labels: Categories) -> None:
     """Refuse a first row like 400, 410, class: its numbers fit, but its label is a third class."""
-    counts = np.bincount(labels.codes[~labels.missing])
+    counts = labels.counts()
     if labels.codes[0] == 0 and len(counts) > 2 and counts[0] == 1 and counts[1:].min() > 1:
         where = f"In {table.source}, {table.place(0)}"
         raise header_in_doubt(where, f"no other row has the label {quoted(labels.levels[0])}")

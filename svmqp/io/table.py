@@ -1,16 +1,22 @@
 """What every reader returns: columns of cells, and a way to name any of them in a message."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from svmqp.display import listed, quoted
 from svmqp.errors import InputError
-from svmqp.io.arrays import Cells, is_blank
+from svmqp.io.arrays import Cells, is_blank, is_text
 from svmqp.io.names import tidy
 from svmqp.io.numerals import Notation
+from svmqp.io.refusals import Refusal
 
 
 def row_number(row: int) -> str:
@@ -43,8 +49,10 @@ class Table:
         Columns that are not features, such as a saved index.
     categorical : frozenset of int
         Columns that the format itself marks as categories.
+    flaws : dict
+        Why a column cannot be read, where its cells do not show it.
     sparse : CSR array, optional
-        The features of LIBSVM text, at the indices written. The label is then the only column.
+        Sparse features, at the indices written. The label is then the only column.
     """
 
     source: str
@@ -57,6 +65,7 @@ class Table:
     weight: int | None = None
     spare: frozenset[int] = frozenset()
     categorical: frozenset[int] = frozenset()
+    flaws: Mapping[int, str] = field(default_factory=dict)
     sparse: Any = None
 
     def __post_init__(self) -> None:
@@ -91,19 +100,50 @@ class Table:
             if written[j] or not is_blank(cells[:1]).all() or not is_blank(cells).all()
         ]
 
+    def cells(self, j: int) -> Cells:
+        """Return a column as numbers, booleans or trimmed text."""
+        cells = self.columns[j]
+        if j not in self.flaws:
+            if pa.types.is_floating(cells.type) or pa.types.is_null(cells.type):
+                return cells.cast(pa.float64())
+            if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
+                return cells
+            with suppress(pa.ArrowException):
+                text = cells if is_text(cells) else cells.cast(pa.large_string())
+                return pc.utf8_trim_whitespace(text)
+        flaw = self.flaws.get(j, neither_numbers_nor_text(cells.type))
+        raise Refusal(
+            f"In {self.source}, {self.title(j)} {flaw}, or leave it out with --drop.",
+            drop=[self.key(j)],
+        )
+
+    def key(self, j: int) -> str:
+        """Name column `j` in an option: by its name if that is easily typed, or by its number."""
+        plain = self.is_named(j) and re.fullmatch(r"\w[\w .:-]{0,40}", self.names[j])
+        return self.names[j] if plain else str(j + 1)
+
+    def is_named(self, j: int) -> bool:
+        """Return whether the file gives column `j` a name."""
+        return bool(self.header and self.header[j])
+
     def listed_names(self) -> str:
         """List the columns' names in a message."""
         return listed([quoted(name) for name in self.names], most=12)
 
     def title(self, j: int) -> str:
         """Name column `j` in a message."""
-        if self.sparse is not None:
+        if self.sparse is not None and not self.header:
             return "the label"
-        return f"column {quoted(self.names[j]) if self.header and self.header[j] else j + 1}"
+        return f"column {quoted(self.names[j]) if self.is_named(j) else j + 1}"
 
     def cell(self, row: int, j: int) -> str:
         """Name a cell at the start of a message."""
         return f"In {self.source}, {self.place(row)}, {self.title(j)}"
+
+
+def neither_numbers_nor_text(kind: object) -> str:
+    """Return the flaw of a column whose type is `kind`."""
+    return f"holds {quoted(kind)}, which is neither numbers nor text. Convert it"
 
 
 def no_rows(source: str) -> InputError:
@@ -111,9 +151,10 @@ def no_rows(source: str) -> InputError:
     return InputError(f"There are no rows of data in {source}. Check that it was saved in full.")
 
 
-def header_in_doubt(where: str, reason: str) -> InputError:
+def header_in_doubt(where: str, reason: str) -> Refusal:
     """Return the error for a first row that could be read either way."""
-    return InputError(
+    return Refusal(
         f"{where} could be a header or data: {reason}. "
-        "Pass --header if it names the columns, or --no-header if it is data."
+        "Pass --header if it names the columns, or --no-header if it is data.",
+        header=True,
     )

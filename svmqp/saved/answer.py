@@ -1,22 +1,22 @@
 """`SavedAnswer`: a saved file, opened to predict with or to prove again."""
 
 import os
-from dataclasses import dataclass
-from typing import Any, Unpack
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, to_float
-from svmqp.core.hyperplane import in_named_order
+from svmqp.core.hyperplane import Hyperplane, in_named_order
 from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, number, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
-from svmqp.io.coding import Coding, Column
-from svmqp.io.dialect import DialectOptions
+from svmqp.io.coding import RESTORE, Coding, Column
 from svmqp.io.levels import in_order, level_name, values_of
 from svmqp.io.numerals import Notation
-from svmqp.io.reading import features_with, load_with
+from svmqp.io.reading import NewRows, features_with, load_with, rows_with
 from svmqp.io.writing import FilePath
 from svmqp.saved.parsing import read_record
 from svmqp.saved.rechecking import Recheck, recheck, same_checksum
@@ -32,7 +32,7 @@ class SavedAnswer(Displayable):
     @property
     def classes(self) -> Vector:
         """The labels of the −1 class and of the +1 class."""
-        return self.record.training.classes
+        return self.record.classes
 
     @property
     def w(self) -> Vector | None:
@@ -54,20 +54,34 @@ class SavedAnswer(Displayable):
         """
         return self.record.training.coding or _plain_coding(self.record)
 
-    def decision_function(self, X: Any, **dialect: Unpack[DialectOptions]) -> Vector:
+    def decision_function(self, X: Any, **dialect: Any) -> Vector:
         """Return the score of each row of a file, a DataFrame or a matrix.
 
         Columns of a file or a DataFrame are matched by name, and coded as the training file's
         were. A matrix is taken as already coded.
         """
-        if not self.record.unchanged:
-            raise InputError(
-                f"{self.record.source} was edited after it was saved, so it is not the answer "
-                "that was proved. Restore the file, or solve again to write a new one."
-            )
-        return self.record.hyperplane.scores(self._features(X, **dialect))
+        plane = self._plane()
+        if self._needs_coding(X):
+            return self.scores(rows_with(X, self.coding(), **dialect))
+        return plane.scores(self._features(X))
 
-    def predict(self, X: Any, **dialect: Unpack[DialectOptions]) -> Vector:
+    def scores(self, rows: NewRows) -> Vector:
+        """Return the scores of coded rows. A feature that training never had was zero there."""
+        plane, d = self._plane(), rows.X.shape[1]
+        if d <= plane.d or not sparse.issparse(rows.X):
+            return plane.scores(rows.X)
+        if plane.support_vectors is None:
+            return plane.scores(rows.X[:, : plane.d])
+        # Such a feature still counts in the distance from each support vector.
+        X = rows.X[:, np.union1d(np.arange(plane.d), rows.X.indices)]
+        vectors = plane.support_vectors
+        if sparse.issparse(vectors):
+            (vectors := vectors.copy()).resize(vectors.shape[0], X.shape[1])
+        else:
+            vectors = np.hstack([vectors, 0 * vectors[:, [0] * (X.shape[1] - plane.d)]])
+        return replace(plane, d=X.shape[1], support_vectors=vectors).scores(X)
+
+    def predict(self, X: Any, **dialect: Any) -> Vector:
         """Return the label of each row. X is as in `decision_function`."""
         return self.labels(self.decision_function(X, **dialect))
 
@@ -82,7 +96,7 @@ class SavedAnswer(Displayable):
         *,
         sample_weight: Any = None,
         tol: float | None = None,
-        **dialect: Unpack[DialectOptions],
+        **dialect: Any,
     ) -> Recheck:
         """Prove the answer again from the training file or DataFrame, or from X and y.
 
@@ -103,12 +117,12 @@ class SavedAnswer(Displayable):
         negative, positive = map(quoted, self.classes)
         return [
             f"{'An exact' if record.exact else 'A'} saved answer from {record.source}: "
-            f"{record.training.n:,} rows × {plane.d:,} features, {margin}, {plane.kernel}, solved "
-            f"by {record.solver}. +1 is {positive} and −1 is {negative}."
+            f"{record.training.rows:,} rows × {plane.d:,} features, {margin}, {plane.kernel}, "
+            f"solved by {record.solver}. +1 is {positive} and −1 is {negative}."
         ]
 
     def _training_data(
-        self, X: Any, y: Any, weights: Any, dialect: DialectOptions
+        self, X: Any, y: Any, weights: Any, dialect: dict[str, Any]
     ) -> tuple[SVMProblem, Vector]:
         """Return the data as a problem with no settings, and the labels that are −1 and +1."""
         coding = self.record.training.coding
@@ -123,11 +137,22 @@ class SavedAnswer(Displayable):
         given = SVMProblem(data.X, data.signs, sample_weight=weights)
         return given, self.classes if coding is None else values_of(data.classes)
 
-    def _features(self, X: Any, **dialect: Unpack[DialectOptions]) -> Matrix:
-        training, given = self.record.training, getattr(X, "columns", None)
-        if isinstance(X, (str, os.PathLike)) or (training.coding and given is not None):
+    def _plane(self) -> Hyperplane:
+        if not self.record.unchanged:
+            raise InputError(
+                f"{self.record.source} was edited after it was saved, so it is not the answer "
+                f"that was proved. {RESTORE}"
+            )
+        return self.record.hyperplane
+
+    def _needs_coding(self, X: Any) -> bool:
+        frame = self.record.training.coding is not None and hasattr(X, "columns")
+        return frame or isinstance(X, (str, os.PathLike))
+
+    def _features(self, X: Any, **dialect: Any) -> Matrix:
+        if self._needs_coding(X):
             return features_with(X, self.coding(), **dialect)
-        return in_named_order(X, training.feature_names, self.record.hyperplane.kernel)
+        return in_named_order(X, self.record.training.feature_names, self.record.hyperplane.kernel)
 
 
 def load_answer(path: FilePath) -> SavedAnswer:

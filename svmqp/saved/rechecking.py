@@ -75,7 +75,7 @@ def recheck(record: Record, given: SVMProblem, classes: Vector, tol: float | Non
     # A file cannot loosen the tolerance that it is held to.
     tol = min(record.tol, DEFAULT_TOLERANCE) if tol is None else tol
     certificate = _certificate(record, problem, tol)
-    saved = record.training.classes.tolist()
+    saved = record.classes.tolist()
     labels = Comparison("labels", classes.tolist() == saved, f"the saved labels are {saved}")
     comparisons = [unchanged, same_data, labels, *_same_vectors(record, problem)]
     if certificate.ok:
@@ -92,7 +92,7 @@ def same_checksum(record: Record) -> Comparison:
 
 
 def _same_data(record: Record, given: SVMProblem) -> Comparison:
-    n, d, other = record.training.n, record.hyperplane.d, "this is not the data that was solved"
+    n, d, other = record.training.rows, record.hyperplane.d, "this is not the data that was solved"
     if (given.n, given.d) != (n, d):
         return Comparison("data", False, f"{other}, which had {n:,} rows × {d:,} features")
     same = fingerprint(given) == record.training.fingerprint

@@ -1,4 +1,4 @@
-"""What a saved file says, as plain records."""
+"""What a saved file says, as a plain record."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,21 +7,7 @@ import numpy as np
 
 from svmqp.core.arithmetic import Matrix, Rows, Vector, rationals
 from svmqp.core.hyperplane import Hyperplane
-from svmqp.io.coding import Coding
-
-FORMAT = "svmqp answer"
-VERSION = 1
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """The data that was solved: its size, its names, its digest and how a file became it."""
-
-    n: int
-    classes: Vector
-    feature_names: tuple[str, ...] | None
-    fingerprint: str
-    coding: Coding | None
+from svmqp.saved.schema import Training
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +40,11 @@ class Record:
     tol: float
     solver: str
     unchanged: bool
+
+    @property
+    def classes(self) -> Vector:
+        """The labels of the −1 class and of the +1 class."""
+        return np.array(self.training.classes)
 
     @property
     def exact(self) -> bool:

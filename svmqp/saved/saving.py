@@ -14,8 +14,8 @@ from svmqp.io.dataset import Dataset
 from svmqp.io.levels import values_of
 from svmqp.io.writing import FilePath, write_atomically
 from svmqp.saved.digests import checksum, fingerprint
-from svmqp.saved.fields import written, written_setting
-from svmqp.saved.record import FORMAT, VERSION, as_stored
+from svmqp.saved.record import as_stored
+from svmqp.saved.schema import FORMAT, VERSION, written, written_setting
 from svmqp.workflow.solution import Solution
 
 

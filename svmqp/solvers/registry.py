@@ -7,8 +7,8 @@ from svmqp.errors import InputError, require
 from svmqp.solvers.protocol import Solver
 
 NATIVE = ("newton", "smo")
-# cvxpy lists these as installed, but they are for linear or integer programs.
-LINEAR_ONLY = {"ecos_bb", "scipy", "glpk", "glpk_mi", "glop", "pdlp", "cbc"}
+# This is ECOS with branching, for integer programs.
+INTEGER_ONLY = "ecos_bb"
 # cvxpy installs these itself, so there is no need to search for them.
 WITH_CVXPY = ("osqp", "clarabel", "scs", "highs")
 EXTRAS = ("ecos", "piqp")
@@ -92,7 +92,10 @@ def _checked(solver: object) -> Solver:
 
 @cache
 def _installed() -> tuple[str, ...]:
+    """Leave out the solvers of linear and of general nonlinear programs: they take no QP."""
     import cvxpy
+    from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 
-    names = {name.lower() for name in cvxpy.installed_solvers()} - LINEAR_ONLY
-    return tuple(sorted(names))
+    conic = {name for name, s in SOLVER_MAP_CONIC.items() if cvxpy.SOC in s.SUPPORTED_CONSTRAINTS}
+    names = set(cvxpy.installed_solvers()) & {*conic, *SOLVER_MAP_QP}
+    return tuple(sorted({name.lower() for name in names} - {INTEGER_ONLY}))

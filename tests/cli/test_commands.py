@@ -1,8 +1,11 @@
 import json
 
+import cvxpy
 import pytest
 
+import svmqp
 from svmqp.cli.main import main
+from svmqp.solvers import registry
 
 
 @pytest.fixture
@@ -65,3 +68,37 @@ def test_bad_input_exits_with_2_and_one_line(argv, capsys):
 def test_compare_has_a_row_for_each_listed_solver_and_form(capsys):
     pairs = [(each["name"], form) for each in as_json(capsys, "solvers") for form in each["forms"]]
     assert [(row["solver"], row["form"]) for row in as_json(capsys, "compare")["rows"]] == pairs
+
+
+@pytest.mark.parametrize(
+    ("labels", "words"),
+    [
+        ("1 -1", "1=5,-1=2"),
+        ("1 -1", "-1=2 --class-weight +1=10/2"),
+        ("1 0", "0=2,1=5"),
+        ("2 7", "7=2,2=5 --positive 2"),
+        ("yes no", "YES=5,no=2"),
+        ("yes no", "1=5,-1=2"),
+        (">50K <=50K", "<=50K=2,>50K=5"),
+    ],
+)
+def test_class_weights_go_by_the_files_own_labels(tmp_path, capsys, labels, words):
+    (path := tmp_path / "data").write_text(
+        "x,kind\n1,{0}\n2,{0}\n3,{1}\n0,{1}\n".format(*labels.split())
+    )
+    problem = svmqp.SVMProblem([[1], [2], [3], [0]], [1, 1, -1, -1], 1, class_weight={1: 5, -1: 2})
+    record = as_json(capsys, "solve", str(path), "-C", "1", "--class-weight", *words.split())
+    assert record["objective"] == pytest.approx(svmqp.solve(problem).objective)
+
+
+@pytest.mark.parametrize("weights", ["7=2", "1", "1=x", "1=2,+1=3", "1=1/0", "1=-2"])
+def test_wrong_class_weights_are_refused(capsys, weights):
+    assert main(["verify", "-C", "1", "--class-weight", weights]) == 2
+    assert "--class-weight" in capsys.readouterr().err
+
+
+def test_a_solver_that_takes_no_qp_is_not_listed(monkeypatch):
+    monkeypatch.setattr(
+        cvxpy, "installed_solvers", lambda: ["UNO", "IPOPT", "SCIPY", "OSQP", "SCS"]
+    )
+    assert registry._installed.__wrapped__() == ("osqp", "scs")

@@ -2,6 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from dask.distributed import Client, LocalCluster
+from scipy import sparse
 
 import svmqp
 from svmqp.core.dask_space import DaskSpace
@@ -41,3 +42,20 @@ def test_two_worker_processes_do_the_passes(monkeypatch):
     assert result.ok
     assert sum(fetched) < 60_000 / 2
     assert result.w == pytest.approx(svmqp.solve(svmqp.SVMProblem(local, y, 1)).w)
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.coo_matrix])
+@pytest.mark.parametrize("declared", [True, False])
+def test_sparse_chunks_give_the_in_memory_answer(kind, declared):
+    X, y = np.array([[3.0, 3], [4, 3], [1, 1], [0, 0]]), [1, 1, -1, -1]
+    meta = kind((0, 0)) if declared else np.empty((0, 0))
+    chunks = da.from_array(X, (3, 1)).map_blocks(kind, meta=meta)
+    solution = svmqp.solve(svmqp.SVMProblem(chunks, y))
+    assert solution.decision_function(chunks) == pytest.approx([1, 1.5, -1, -2])
+
+
+def test_masked_values_are_refused():
+    X, y = np.ma.masked_equal([[1.0], [-999], [-1]], -999), [1, 1, -1]
+    with pytest.raises(svmqp.errors.InputError, match="masked"):
+        svmqp.SVMProblem(da.from_array(X, 1), y, C=1)
+    assert svmqp.solve(svmqp.SVMProblem(da.from_array(X[::2]), y[::2])).w == pytest.approx([1])

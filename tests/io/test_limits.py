@@ -28,9 +28,9 @@ def test_a_huge_index_is_refused(save, index):
 
 def test_a_column_of_too_many_words_is_refused_unless_dropped(save):
     rows = [f"user{k},5,{k % 2}\n" for k in range(limits.MAX_LEVELS + 1)]
-    assert load(save("id,x,k\n" + "".join(rows[1:]))).X.shape[1] == limits.MAX_LEVELS + 1
+    assert load(save("id,x,k\n" + "".join(rows[1:])), keep="id").X.shape[1] == limits.MAX_LEVELS + 1
     with pytest.raises(TooLargeError, match=r"column 'id'.*--drop"):
-        load(path := save("id,x,k\n" + "".join(rows)))
+        load(path := save("id,x,k\n" + "".join(rows)), keep="id")
     assert load(path, drop="id").X.shape[1] == 1
 
 

@@ -105,11 +105,11 @@ def test_a_wrong_choice_gets_its_cause(save, options, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("x,k\n1,yes\n2,no\n3,Yes\n", "line 4, column 'k' is 'Yes', but line 2 has 'yes'"),
+        ("x,k\n1,aa\n2,b\n3,Aa\n", "line 4, column 'k' is 'Aa', but line 2 has 'aa'"),
         ("x,k\n1,0\n2,1\n3,l\n", "line 4, column 'k' is 'l', but most labels are numbers"),
         ("x,k\n1,9007199254740993\n2,9007199254740992\n3,1\n", "too large a number"),
         ("c,k\nred,0\nblue,1\n7,0\ngreen,1\n", "line 4, column 'c' is the number '7'"),
-        ("x,e,k\n1,,0\n2,,1\n", "column 'e' has no values"),
+        ("x,e,label\n1,0,\n2,1,\n", "column 'label' has no values"),
         ("class,x,flag\na,1,0\nb,2,1\n", "could be column 'class' or the last"),
         ("y,x1,x2\n1,1,0\n-1,2,1\n", "could be column 'y' or the last"),
         ("x,z,k\n" + "1,2,0\n3,4,1\n" * 3 + "12,18,3\n", "line 8 looks like a row of totals"),
@@ -151,7 +151,7 @@ def test_classes_that_differ_only_in_case_stay_apart(save):
 def test_a_saved_index_is_dropped_and_an_id_is_pointed_out(save):
     rows = "".join(f"{k},{k % 3},{k % 2}\n" for k in range(9))
     assert load(save(",x1,k\n" + rows)).feature_names == ("x1",)
-    assert "'num' is a feature but looks like an id" in load(save("num,a,k\n" + rows)).summary()
+    assert "'day' is a feature but looks like an id" in load(save("day,a,k\n" + rows)).summary()
 
 
 def test_an_empty_unnamed_column_is_reported(save):

@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from decimal import Decimal
 
@@ -60,7 +61,7 @@ def test_two_tables_need_a_choice_of_sheet(save):
     ("cell", "message"),
     [
         ("#DIV/0!", "row 6, column 'a' is '#DIV/0!'"),
-        ("=1+1", "row 6, column 'a' is missing"),
+        ("=1+1", "column 'a' has a formula in row 6 that was never calculated"),
         ("3.750", "could have a decimal point"),
     ],
 )
@@ -181,3 +182,52 @@ def test_another_zip_archive_is_named(save):
         archive.writestr("data.csv", "1,2\n")
     with pytest.raises(InputError, match="Unzip it"):
         load(save(file.getvalue()))
+
+
+def test_categories_as_polars_exports_them_are_read():
+    words = pa.array(["v", "u"], pa.string_view())
+    column = pa.DictionaryArray.from_arrays(pa.array([1, 0, 1], pa.uint32()), words)
+    kinds = pa.array(["no", "yes", "no"], pa.string_view())
+    assert load(pa.table({"a": FRAME["a"], "b": column, "kind": kinds})).X.tolist() == X
+
+
+def test_bins_are_categories():
+    data = load(pd.DataFrame({"age": pd.cut([5, 15, 7], [0, 10, 20]), "kind": [0, 1, 0]}))
+    assert data.feature_names == ("age=(0, 10]", "age=(10, 20]")
+    assert data.X.tolist() == [[1, 0], [0, 1], [1, 0]]
+
+
+def test_a_period_is_no_count(save):
+    months = pd.period_range("2020-01", periods=2, freq="M")
+    frame = pd.DataFrame({"when": months, "b": [3, 4], "kind": [0, 1]})
+    for source in (frame, pa.table(frame), save(frame.to_parquet())):
+        with pytest.raises(InputError, match="column 'when'"):
+            load(source)
+        assert load(source, drop="when").X.tolist() == [[3], [4]]
+
+
+def test_numbered_categories_survive_parquet(save):
+    frame = pd.DataFrame({"zip": pd.Categorical([10, 9]), "kind": [0, 1]})
+    assert load(save(frame.to_parquet())).feature_names == ("zip=9", "zip=10")
+
+
+def with_saved_values(content, value, *, stale):
+    """Give every formula a saved value, and keep or remove the request to recalculate."""
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as old,
+        zipfile.ZipFile(file := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            part = re.sub(rb"<v ?/>|<v></v>", b"<v>%d</v>" % value, old.read(name))
+            new.writestr(name, part if stale else part.replace(b'fullCalcOnLoad="1"', b""))
+    return file.getvalue()
+
+
+def test_formulas_that_were_never_calculated_are_not_zeros(save):
+    book = workbook(data=[["a", "twice", "kind"], [1, "=2*A2", "no"], [2, "=2*A3", "yes"]])
+    for content in (book, with_saved_values(book, 0, stale=True)):
+        with pytest.raises(InputError, match=r"'twice' has a formula in row 2 .* never calculated"):
+            load(save(content))
+        assert load(save(content), drop="twice").X.tolist() == [[1], [2]]
+    assert load(save(with_saved_values(book, 0, stale=False))).X.tolist() == [[1, 0], [2, 0]]
+    assert load(save(with_saved_values(book, 7, stale=True))).X.tolist() == [[1, 7], [2, 7]]

@@ -151,10 +151,10 @@ def test_check_reads_standard_input_and_imports_no_solver_library(folder):
     [
         (("version",), 2, "format version 2, but this svmqp reads up to version 1"),
         (("format",), "other", "not a saved answer"),
-        (("answer",), {}, "'answer.alpha' must be present"),
+        (("answer",), {}, "missing required field `alpha` - at `$.answer`"),
         (("answer", "w"), [1.0], "'answer.w' must be a list of 5 entries"),
-        (("answer", "w", 2), float("nan"), "'answer.w[2]' must be finite"),
-        (("answer", "b"), "1/0", "'answer.b' must be a number"),
+        (("answer", "w", 2), float("nan"), "at `$.answer.w[2]`"),
+        (("answer", "b"), "1/0", "at `$.answer.b`"),
         (("problem", "C"), -1, "'problem.C' must be positive"),
     ],
 )
@@ -169,3 +169,41 @@ def test_a_repeated_field_and_swapped_arguments_are_refused(run):
     Path("twice.json").write_text(Path("linear.json").read_text().replace('"b":', '"b": 0, "b":'))
     assert "'b' appears twice" in run("check twice.json loans.csv")[2]
     assert "comes before the data file" in run("predict loans.csv linear.json")[2]
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
+@pytest.mark.parametrize("last", [3, 30000], ids=["dense", "sparse"])
+def test_an_index_that_training_never_had_counts_as_in_libsvm(run, kernel, last):
+    Path("train").write_text(f"1 1:1 2:2\n-1 1:-1 {last}:1\n1 2:1 {last}:-1\n-1 1:-2\n")
+    Path("new").write_text("1 1:1 40000:1.5\n-1 2:-1\n")
+    assert run(f"solve train -C 1 --kernel {kernel} --gamma 0.5 -o model.json")[0] == 0
+    train, new = (svmqp.load(name, n_features=40000) for name in ("train", "new"))
+    expected = SVC(kernel=kernel, gamma=0.5, tol=1e-10).fit(*train).decision_function(new.X)
+    scores = np.array(column(run("predict model.json new")[1], "score"), float)
+    np.testing.assert_allclose(scores, expected, atol=1e-5)
+    assert svmqp.load_answer("model.json").decision_function("new").tolist() == scores.tolist()
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 0, 1]])
+def test_libsvm_kernel_values_are_solved_predicted_and_checked(run, order):
+    lines = ["+1 0:1 1:18 2:21 3:6\n", "+1 0:2 1:21 2:25 3:7\n", "-1 0:3 1:6 2:7 3:2\n"]
+    Path("train").write_text("".join(lines[k] for k in order))
+    Path("new").write_text("1 0:? 1:30 2:35 3:10\n-1 0:9 1:0 2:0 3:0\n")
+    out = run("solve train --kernel precomputed --json -o model.json")[1]
+    assert json.loads(out)["objective"] == pytest.approx(0.25)
+    assert json.loads(run("predict model.json new --json")[1])["scores"] == pytest.approx([3, -2])
+    assert run("check model.json train")[0] == 0
+
+
+def test_a_kernel_matrix_with_indices_from_0_has_no_serial_numbers(run):
+    Path("train").write_text("1 0:1 1:2\n-1 0:2 1:5\n")
+    assert json.loads(run("solve train --kernel precomputed --json")[1])["objective"] == 1
+
+
+def test_labels_are_written_as_utf8_whatever_the_locale(run, monkeypatch):
+    Path("train.csv").write_text("x,kind\n0,否\n1,是\n", "utf-8")
+    run("solve train.csv -o model.json")
+    monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    run("predict model.json train.csv")
+    stream.flush()
+    assert column(stream.buffer.getvalue().decode(), "prediction") == ["否", "是"]

@@ -1,7 +1,7 @@
 """CSV and its relatives.
 
-Arrow reads a regular file on all cores. What it cannot read goes to the standard library's reader,
-which is slower, takes more, and knows the line at fault.
+Arrow reads the table, on all cores. It takes only regular text, so a file with aligned columns,
+uneven rows or odd quotes is first written out again in regular form.
 """
 
 import re
@@ -18,7 +18,7 @@ from svmqp.io.arrays import Cells, Mask, from_numpy, from_texts, is_blank, is_te
 from svmqp.io.dialect import Dialect
 from svmqp.io.formats.heading import find_layout
 from svmqp.io.formats.layout import Layout, Row, sample
-from svmqp.io.formats.records import find_separator, records
+from svmqp.io.formats.records import find_separator, records, rewritten
 from svmqp.io.formats.source import Source
 from svmqp.io.numerals import GAP, GAPS, Notation, evident_decimal, find_notation
 from svmqp.io.table import Table
@@ -47,7 +47,9 @@ def read_delimited(source: Source, dialect: Dialect) -> Table:
         return f"line {next(islice(rows(), row, None)).line:,}"
 
     decimal = dialect.decimal or _early_decimal(body, separator, layout)
-    columns = _read_regular(body, separator, layout, decimal) or layout.columns(rows())
+    if (columns := _read_regular(body, separator, layout, decimal)) is None:
+        texts = csv.ConvertOptions(column_types={str(j): pa.string() for j in range(layout.width)})
+        columns = _parse(rewritten(map(layout.cells, rows())), ",", texts, line_breaks=True)
     if decimal and not dialect.decimal:
         notation = Notation(decimal)
     else:
@@ -98,11 +100,13 @@ def _conversions(layout: Layout, decimal: str | None) -> Iterator[csv.ConvertOpt
     yield csv.ConvertOptions(column_types=texts, null_values=[""])
 
 
-def _parse(body: Cells, separator: str, conversion: csv.ConvertOptions) -> list[Cells]:
+def _parse(
+    body: Cells, separator: str, conversion: csv.ConvertOptions, *, line_breaks: bool = False
+) -> list[Cells]:
     names = [str(j) for j in range(len(conversion.column_types))]
-    block = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(names))
-    reading = csv.ReadOptions(column_names=names, block_size=block)
-    parsing = csv.ParseOptions(delimiter=separator)
+    block = 8 * limits.MAX_LINE if line_breaks else BLOCK_BYTES_PER_COLUMN * len(names)
+    reading = csv.ReadOptions(column_names=names, block_size=max(block, BLOCK_BYTES))
+    parsing = csv.ParseOptions(delimiter=separator, newlines_in_values=line_breaks)
     return list(csv.read_csv(pa.BufferReader(body), reading, parsing, conversion).columns)
 
 
@@ -113,7 +117,7 @@ def _count(body: Cells, marks: bytes) -> int:
 
 
 def _is_regular(columns: list[Cells], separator: str, width: int) -> bool:
-    """Return whether the standard library would find the same cells as Arrow did."""
+    """Return whether no cell shows a stray quote, a run of spaces, or an extra value."""
     odd = '["\r\n]|^$|\t' if separator == " " else '["\r\n]'
     for cells in columns:
         if is_text(cells) and pc.any(pc.match_substring_regex(pc.unique(cells), odd)).as_py():

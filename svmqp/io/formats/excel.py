@@ -1,6 +1,8 @@
 """A sheet of an xlsx workbook. A formula gives the value that was saved with it."""
 
+import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
@@ -16,9 +18,12 @@ from svmqp.io.formats.layout import SAMPLE_ROWS, Row, sample
 from svmqp.io.formats.source import Source, damage
 from svmqp.io.names import Names
 from svmqp.io.numerals import find_notation
+from svmqp.io.refusals import Refusal
 from svmqp.io.table import Table, no_rows
 
 REMEDY = "Save the sheet as CSV."
+# Stands for a formula that has no value yet. No sheet can hold this character.
+UNCALCULATED = "\0"
 
 
 def read_excel(source: Source, unpacked_bytes: int, dialect: Dialect) -> Table:
@@ -39,13 +44,21 @@ def read_excel(source: Source, unpacked_bytes: int, dialect: Dialect) -> Table:
 
     layout = find_layout(sample(rows(1), source.name), dialect, source.name, "row")
     lines = [line for line in values if line >= layout.body[0].line]
+    columns = list(zip(*map(layout.cells, rows(lines[0])), strict=True))
+    flaws = {
+        j: f"has a formula in row {lines[cells.index(UNCALCULATED)]:,} that was never calculated. "
+        "Recalculate and save the workbook in a spreadsheet program"
+        for j, cells in enumerate(columns)
+        if UNCALCULATED in cells
+    }
     return Table(
         source.name,
-        layout.columns(rows(lines[0])),
+        list(map(from_texts, columns)),
         layout.header,
         lambda row: f"row {lines[row]:,}",
         notation,
         notes + layout.notes,
+        flaws=flaws,
     )
 
 
@@ -62,7 +75,39 @@ def _read_sheet(source: Source, dialect: Dialect) -> tuple[dict[int, list[Any]],
             rows = _values(sheet, source.name)
             values = {line: row for line, row in rows if line > (dialect.skip or 0)}
             several = len(book.worksheets) > 1
+        for line, j in _uncalculated(source, sheet.title, values, dialect.skip or 0):
+            row = values.setdefault(line, [])
+            row += [None] * (j + 1 - len(row))
+            row[j] = UNCALCULATED
+    values = dict(sorted(values.items()))
     return values, (f"Read the sheet {quoted(sheet.title)}.",) if several else ()
+
+
+def _uncalculated(
+    source: Source, title: str, values: dict[int, list[Any]], skip: int
+) -> list[tuple[int, int]]:
+    """Return the row and the column of each formula whose saved value only holds its place.
+
+    Libraries that write workbooks save nothing or 0, and most ask for a calculation on opening.
+    """
+    from openpyxl import load_workbook
+
+    with zipfile.ZipFile(source.stream()) as archive:
+        parts = [name for name in archive.namelist() if name.endswith(".xml")]
+        if not any(re.search(rb"<(\w+:)?f[ >/]", archive.read(name)) for name in parts):
+            return []
+        settings = b"".join(archive.read(name) for name in parts if name.endswith("workbook.xml"))
+    with closing(load_workbook(source.stream(), read_only=True)) as book:
+        (sheet := book[title]).reset_dimensions()
+        saved = {
+            (line, j): next(iter(values.get(line, [])[j:]), None)
+            for line, row in enumerate(sheet.iter_rows(), start=1)
+            for j, cell in enumerate(row)
+            if cell.data_type == "f" and line > skip
+        }
+    if re.search(rb'fullCalcOnLoad="(1|true)"', settings) and not any(saved.values()):
+        return list(saved)
+    return list(saved) if set(saved.values()) == {None} else []
 
 
 def _choose(sheets: list[Any], wanted: str | int | None, name: str) -> Any:
@@ -80,7 +125,10 @@ def _choose(sheets: list[Any], wanted: str | int | None, name: str) -> Any:
     tables = [sheet for sheet in sheets if _holds_table(sheet, name)] or sheets
     if len(tables) > 1:
         titles = [quoted(sheet.title) for sheet in tables]
-        raise InputError(f"The data of {name} could be on {listed(titles)}. Choose with --sheet.")
+        raise Refusal(
+            f"The data of {name} could be on {listed(titles)}. Choose with --sheet.",
+            sheet=tables[0].title if tables[0].title.isprintable() else sheets.index(tables[0]) + 1,
+        )
     if not tables:
         raise no_rows(name)
     return tables[0]

@@ -1,5 +1,8 @@
 """Tables whose columns already have types: Parquet files and data frames."""
 
+import base64
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -8,7 +11,7 @@ from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells
 from svmqp.io.formats.source import Source, damage
-from svmqp.io.table import Table
+from svmqp.io.table import Table, neither_numbers_nor_text
 
 FRAME = "the data frame"
 
@@ -26,7 +29,11 @@ def read_parquet(source: Source) -> Table:
         table.validate(full=True)
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         spare = frozenset(j for j, name in enumerate(table.column_names) if name in index)
-        return _table(source.name, table.columns, table.column_names, spare)
+        # Parquet itself has no categories of numbers, but Arrow saves the types that it wrote.
+        written = (about.metadata or {}).get(b"ARROW:schema")
+        schema = written and pa.ipc.read_schema(pa.py_buffer(base64.b64decode(written)))
+        fields = schema if schema and schema.names == table.column_names else table.schema
+        return _table(source.name, table.columns, list(fields), spare)
 
 
 def read_frame(frame: Any) -> Table:
@@ -34,11 +41,12 @@ def read_frame(frame: Any) -> Table:
     if hasattr(frame, "iloc") and frame.ndim == 2:
         limits.check_shape(len(frame), frame.shape[1], FRAME)
         columns = [_from_series(series) for _, series in frame.items()]
-        return _table(FRAME, columns, [str(name) for name in frame.columns])
+        names = (str(name).encode(errors="backslashreplace") for name in frame.columns)
+        return _table(FRAME, columns, list(map(pa.field, names, (c.type for c in columns))))
     if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):
         table = pa.table(frame)
         limits.check_shape(table.num_rows, table.num_columns, FRAME)
-        return _table(FRAME, table.columns, table.column_names)
+        return _table(FRAME, table.columns, list(table.schema))
     raise InputError(
         f"Cannot load data from a {type(frame).__name__}. Pass a path, '-' or a DataFrame. "
         "Arrays go straight to SVMProblem(X, y)."
@@ -48,16 +56,38 @@ def read_frame(frame: Any) -> Table:
 def _from_series(series: Any) -> Cells:
     if hasattr(series, "sparse"):
         series = series.sparse.to_dense()
-    try:
-        return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        # Values of mixed types are judged one by one, as in a text file.
-        cells = zip(series, series.isna(), strict=True)
-        return pa.array([None if missing else str(value) for value, missing in cells], pa.string())
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        cells = pa.array(series, from_pandas=True)
+        if not isinstance(getattr(cells.type, "value_type", cells.type), pa.ExtensionType):
+            return cells
+    # Periods, intervals and values of mixed types are judged as they print, as in a text file.
+    pairs = zip(series, series.isna(), strict=True)
+    cells = pa.array([None if missing else str(value) for value, missing in pairs], pa.string())
+    return cells.dictionary_encode() if hasattr(series, "cat") else cells
 
 
 def _table(
-    name: str, columns: list[Cells], header: list[str], spare: frozenset[int] = frozenset()
+    name: str, columns: list[Cells], fields: Sequence[Any], spare: frozenset[int] = frozenset()
 ) -> Table:
-    marked = frozenset(j for j, cells in enumerate(columns) if pa.types.is_dictionary(cells.type))
-    return Table(name, columns, header, spare=spare, categorical=marked)
+    marked = frozenset(j for j, field in enumerate(fields) if pa.types.is_dictionary(field.type))
+    flaws = {j: neither_numbers_nor_text(k) for j, f in enumerate(fields) if (k := _coded_type(f))}
+    header = [field.name for field in fields]
+    plain = list(map(_plain, columns))
+    return Table(name, plain, header, spare=spare, categorical=marked, flaws=flaws)
+
+
+def _coded_type(field: Any) -> str:
+    """Name a type that would read as a bare count of some unit, as a period or a duration would."""
+    kind = getattr(field.type, "value_type", field.type)
+    if isinstance(kind, pa.BaseExtensionType) or pa.types.is_duration(kind):
+        return str(kind)
+    return str((field.metadata or {}).get(b"ARROW:extension:name", b"").decode(errors="replace"))
+
+
+def _plain(cells: Cells) -> Cells:
+    """Return categories as their values, and Polars' kind of text as the usual one."""
+    if pa.types.is_dictionary(cells.type):
+        chunks = getattr(cells, "chunks", [cells])
+        values = [_plain(chunk.dictionary).take(chunk.indices) for chunk in chunks]
+        return pa.chunked_array(values or [pa.nulls(0)])
+    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from svmqp.display import counted, listed, quoted
-from svmqp.errors import InputError
 from svmqp.io.dialect import Dialect
 from svmqp.io.formats.layout import Layout, Row, typical
+from svmqp.io.names import unquoted
 from svmqp.io.numerals import is_gap, is_number
+from svmqp.io.refusals import Refusal
 from svmqp.io.table import header_in_doubt, no_rows
 
 # A first row that counts 1, 2, 3, … this far is a header. A shorter one could well be data.
@@ -28,15 +29,17 @@ def find_layout(rows: list[Row], dialect: Dialect, source: str, unit: str) -> La
     if not named or numbered:
         _refuse_lost_rows(titles, rows[start:], source, unit)
     if named and dialect.skip is None and (rival := _second_header(below, numeric)):
-        raise InputError(
+        raise Refusal(
             f"{where} could be the header, but so could {unit} {rival.line}, which starts with "
             f"{quoted(rival.filled[0])}. If the table starts there, pass --skip {rival.line - 1}. "
-            f"If it holds units, delete it. If it is data, pass --skip {top.line - 1}."
+            f"If it holds units, delete it. If it is data, pass --skip {top.line - 1}.",
+            skip=rival.line - 1,
         )
     if not (body := below if named else rows[start:]):
         raise no_rows(source)
     width = max(row.reach for row in [top, *body] if row is top or len(row.cells) == len(columns))
     header = [top.cells[0].removeprefix("# "), *top.cells[1:], *[""] * width][:width]
+    header = list(map(unquoted, header))
     numeric = (numeric + [False] * width)[:width]
     notes = _notes(titles, top, unit, numbered=numbered and dialect.header is None)
     return Layout(source, unit, width, header if named else None, body, numeric, notes)
@@ -119,11 +122,12 @@ def _refuse_lost_rows(titles: list[Row], body: list[Row], source: str, unit: str
     for row in titles:
         plain = len(row.filled) == 1 and _is_word(row.filled[0]) and not _recurring(row, body)
         if not plain and not row.cells[0].startswith("#"):
-            raise InputError(
+            raise Refusal(
                 f"In {source}, {unit} {row.line:,} has {counted(len(row.filled), 'value')}, but "
                 f"{unit} {body[0].line:,} has {len(body[0].filled):,}. If it is a title, pass "
                 f"--skip {body[0].line - 1}. If it is a header or data, give it a cell for each "
-                "column, and check that no number has an unquoted comma."
+                "column, and check that no number has an unquoted comma.",
+                skip=body[0].line - 1,
             )
 
 

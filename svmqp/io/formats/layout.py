@@ -6,19 +6,14 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from svmqp.display import counted, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
-from svmqp.io.arrays import Cells, from_texts
 
 # The layout is judged from this many rows, or fewer if they are wide.
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 5_000
 FEWEST_SAMPLE_ROWS = 12
-# Rows are turned into columns in batches of about this many cells.
-BATCH_CELLS = 200_000
 
 
 class Row(NamedTuple):
@@ -56,20 +51,10 @@ class Layout:
 
     def __post_init__(self) -> None:
         for row in self.body:
-            self._cells(row)
+            self.cells(row)
 
-    def columns(self, rows: Iterable[Row]) -> list[Cells]:
-        """Return rows of data as columns of text, and refuse a row of another width."""
-        batches: list[list[Cells]] = []
-        n, remaining = 0, iter(rows)
-        while batch := list(islice(remaining, 1 + BATCH_CELLS // self.width)):
-            n += len(batch)
-            limits.check_shape(n, self.width, self.source)
-            cells = zip(*map(self._cells, batch), strict=True)
-            batches.append([from_texts(column) for column in cells])
-        return [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
-
-    def _cells(self, row: Row) -> list[str]:
+    def cells(self, row: Row) -> list[str]:
+        """Return a cell for each column, and refuse a row of another width."""
         if not row.fits(self.width):
             raise InputError(
                 f"In {self.source}, {self.unit} {row.line:,} starts with {quoted(row.filled[0])} "

@@ -1,15 +1,20 @@
-"""The rows of delimited text, and the separator that makes a table of them."""
+"""Delimited text line by line: to find its separator, to name a line, and to make it regular."""
 
+import codecs
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
+
+import pyarrow as pa
 
 from svmqp.errors import InputError, TooLargeError
 from svmqp.io.dialect import SEPARATORS, Dialect
 from svmqp.io.formats.layout import Row, sample, typical
 from svmqp.io.formats.source import Source
 from svmqp.io.numerals import is_number
+from svmqp.io.refusals import Refusal
 
 
 def records(source: Source, separator: str, skip: int, *, strict: bool = True) -> Iterator[Row]:
@@ -36,6 +41,13 @@ def records(source: Source, separator: str, skip: int, *, strict: bool = True) -
         ) from None
 
 
+def rewritten(rows: Iterable[list[str]]) -> Any:
+    """Return rows as regular CSV, in a buffer that Arrow owns."""
+    kept = pa.BufferOutputStream()
+    csv.writer(codecs.getwriter("utf-8")(kept), quoting=csv.QUOTE_ALL).writerows(rows)
+    return kept.getvalue()
+
+
 def find_separator(source: Source, dialect: Dialect) -> str:
     """Return the separator that leaves the most numbers whole, and then the most even rows."""
     if dialect.separator:
@@ -52,9 +64,10 @@ def find_separator(source: Source, dialect: Dialect) -> str:
     merits = {name: _merit(rows) for name, rows in tables.items()}
     best = [name for name in merits if merits[name] == max(merits.values())]
     if len(best) > 1:
-        raise InputError(
+        raise Refusal(
             f"The columns of {source.name} could be separated by a {best[0]} or by a {best[1]}. "
-            f"Pass --separator {best[0]} or --separator {best[1]}."
+            f"Pass --separator {best[0]} or --separator {best[1]}.",
+            separator=best[0],
         )
     return SEPARATORS[best[0]] if best else "\t"
 

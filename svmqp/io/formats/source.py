@@ -67,7 +67,8 @@ class Source:
         near = repr(error.object[max(error.start - 12, 0) : error.end + 4])[2:-1]
         return InputError(
             f"The text of {self.name} is not {error.encoding.upper()} near {quoted(near)}. "
-            "Save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+            "Save it as UTF-8, or name its encoding with --encoding: cp1252 (Western European), "
+            "gbk (Chinese), shift_jis (Japanese), utf-16 or another."
         )
 
 
@@ -95,7 +96,7 @@ def as_utf8(source: Source, encoding: str | None) -> Source:
             raise source.not_text(error) from None
         except (LookupError, UnicodeError):
             raise InputError(
-                f"{quoted(encoding)} is not a text encoding. Try --encoding cp1252 or utf-16."
+                f"{quoted(encoding)} is not a text encoding. Try --encoding cp1252, gbk or utf-16."
             ) from None
     return Source(source.name, data[len(BOM) :] if bytes(data[: len(BOM)]) == BOM else data)
 

@@ -1,0 +1,175 @@
+"""What a column's name and values say of its role: empty, an id, or the label."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from svmqp.display import listed
+from svmqp.io.arrays import Cells, from_numpy, from_texts, is_text, matches, to_numpy
+from svmqp.io.names import fold
+from svmqp.io.numerals import GAP, are_quantities
+from svmqp.io.refusals import Refusal
+from svmqp.io.table import Table
+
+_THING = (
+    "row|record|sample|case|obs|observation|instance|item|entry|serial|subject|patient|person|user"
+    "|customer|client|member|student|employee|passenger|participant|respondent"
+)
+_NUMBERED = f"{_THING}|s|sr|sl|roll|order|account|loan|policy|invoice|transaction|product|phone"
+ID_NAME = re.compile(
+    rf"(.* )?(id|uuid|guid|identifier)|id .*|[pu]id|row ?names?|unnamed 0|[编序学]号"
+    rf"|({_NUMBERED}) ?(id|no|nr|num|number|#|code|key|index|code number)"
+)
+# These name an id only in a file of some length, as a few counts are all distinct by chance.
+LOOSE_ID_NAME = re.compile(f"{_THING}|index|idx|no|nr|num|number|#")
+FEWEST_LOOSE_ROWS = 8
+# From this many rows on, the values alone can point to an id.
+FEWEST_TELLING_ROWS = 20
+# The share of distinct values that counts as nearly all. Real ids repeat now and then.
+NEARLY_ALL = 0.9
+# The first rows rule most columns out, which spares a pass over a large file.
+SAMPLE_ROWS = 2000
+
+LABEL_NAMES = {"label", "labels", "class", "target", "y"}
+# These are asked about in the first column, or with two values.
+OUTCOME_NAMES = {"outcome", "diagnosis", "survived", "species", "churn", "response", "result"}
+# More values than this are not taken for classes, unless the user names the column.
+MOST_CLASSES = 100
+FEW_CLASSES = 30
+
+
+def is_empty(table: Table, j: int) -> bool:
+    """Return whether a column holds nothing but gaps."""
+    cells = table.columns[j]
+    return j not in table.flaws and not len(_values(cells[:1])) and not len(_values(cells))
+
+
+def is_id(table: Table, j: int) -> bool:
+    """Return whether a column only tells rows apart, by its name and values, or as words."""
+    name = _words(table, j)
+    loose = table.n >= FEWEST_LOOSE_ROWS and LOOSE_ID_NAME.fullmatch(name)
+    words = name and j != table.used[-1] and _holds_words(table, j)
+    return bool(ID_NAME.fullmatch(name) or loose or words) and _variety(table, j) >= NEARLY_ALL
+
+
+def ask_if_id(table: Table, j: int) -> None:
+    """Refuse a feature that may well be an id."""
+    if table.n < FEWEST_TELLING_ROWS or table.labels:
+        return
+    if ID_NAME.fullmatch(_words(table, j)) or _holds_words(table, j):
+        share = _variety(table, j)
+        likely = share >= NEARLY_ALL or (share > 1 / 2 and share * table.n > MOST_CLASSES)
+    else:
+        # Whole numbers that lead a file without names, unless its next column is of their kind.
+        leads = j == table.used[0] and len(table.used) > 2 and not _words(table, j)
+        likely = leads and _variety(table, j) >= NEARLY_ALL > _variety(table, table.used[1])
+    if likely:
+        raise Refusal(
+            f"In {table.source}, {table.title(j)} looks like an id: it has "
+            f"{_distinct(table.columns[j]):,} different values in {table.n:,} rows. "
+            "Leave it out with --drop, or make it a feature with --keep.",
+            drop=[table.key(j)],
+        )
+
+
+def counts_rows(table: Table, j: int) -> bool:
+    """Return whether a column starts 0, 1, 2, … or 1, 2, 3, … and never repeats."""
+    start = [str(x).removesuffix(".0") for x in table.columns[j][:FEWEST_LOOSE_ROWS].to_pylist()]
+    counts = any(start == [str(k + base) for k in range(FEWEST_LOOSE_ROWS)] for base in (0, 1))
+    return counts and _distinct(table.columns[j]) == table.n
+
+
+def is_label_name(table: Table, j: int) -> bool:
+    """Return whether a column is named as labels are."""
+    return fold(table.names[j]) in LABEL_NAMES | OUTCOME_NAMES
+
+
+def named_labels(table: Table, free: Sequence[int]) -> list[int]:
+    """Return the columns whose names claim the label's role."""
+
+    def claims(j: int) -> bool:
+        name = fold(table.names[j])
+        if name == "y":  # It is as often a coordinate, which then follows x.
+            beside_x = j > 0 and fold(table.names[j - 1]) == "x"
+            return not beside_x and _distinct(table.columns[j]) == 2
+        if name in OUTCOME_NAMES and fold(table.names[free[-1]]) not in OUTCOME_NAMES:
+            return j == free[0] or _distinct(table.columns[j]) == 2
+        return name in LABEL_NAMES
+
+    return list(filter(claims, free))
+
+
+def ask_if_measurement(table: Table, label: int, others: Sequence[int]) -> None:
+    """Refuse a last column that has too many values to be the classes."""
+    count = _distinct(table.columns[label][:SAMPLE_ROWS])
+    if count <= MOST_CLASSES and (count <= FEW_CLASSES // 3 or 2 * count <= table.n):
+        return
+    few = [j for j in others if 1 < _distinct(table.columns[j]) <= FEW_CLASSES]
+    words = [j for j in few if _holds_words(table, j)]
+    pairs = sorted(_pairs(table, few), key=lambda j: j not in words)
+    likely = pairs or [j for j in few if j == others[0]] or words
+    raise Refusal(
+        f"The last column of {table.source}, {table.title(label)}, has "
+        f"{_distinct(table.columns[label]):,} different values, too many for classes. "
+        f"Name the label with --label.{with_two_values(table, few)}",
+        **({"label": table.key(likely[0])} if likely else {}),
+    )
+
+
+def with_two_values(table: Table, columns: Sequence[int]) -> str:
+    """Return a sentence that names those of `columns` that have two values, if there are any."""
+    titles = [table.title(j) for j in _pairs(table, columns)]
+    return f" There are two values in {listed(titles)}." if titles else ""
+
+
+def _pairs(table: Table, columns: Sequence[int]) -> list[int]:
+    return [j for j in columns if _distinct(table.columns[j]) == 2]
+
+
+def _words(table: Table, j: int) -> str:
+    """Return a column's name as plain words. pandas and R leave only their index unnamed."""
+    if not table.header or not table.header[j]:
+        saved_index = table.header and j == 0 and len(table.header) > 2 and all(table.header[1:])
+        return "row names" if saved_index else ""
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=Id\b)|[-.:/()]", " ", table.header[j])
+    return "" if spaced.isdigit() else fold(spaced)
+
+
+def _values(cells: Cells) -> Cells:
+    """Return the cells that are not gaps."""
+    if is_text(cells):
+        cells = pc.utf8_trim_whitespace(cells)
+        return cells.filter(from_numpy(~matches(cells, GAP))).drop_null()
+    if cells.type == pa.float64():
+        return cells.filter(pc.invert(pc.is_nan(cells)))
+    return from_texts([]) if cells.null_count == len(cells) else cells
+
+
+def _distinct(cells: Cells) -> int:
+    """Count the values. Those of a type that Arrow cannot compare count as none."""
+    try:
+        return len(_values(pc.unique(cells)).drop_null())
+    except pa.ArrowNotImplementedError:
+        return 0
+
+
+def _holds_words(table: Table, j: int) -> bool:
+    if table.n < FEWEST_TELLING_ROWS or not is_text(table.columns[j]):
+        return False
+    sample = _values(table.columns[j][:SAMPLE_ROWS])
+    return bool(2 * are_quantities(sample).sum() < len(sample))
+
+
+def _variety(table: Table, j: int) -> float:
+    """Return the distinct values per row, or 0 for a column with fractions."""
+    cells = table.columns[j]
+    if pa.types.is_floating(cells.type):
+        sample = to_numpy(_values(cells[:SAMPLE_ROWS].cast(pa.float64())), np.float64)
+        fractions = (sample != np.floor(sample)).any()
+    else:
+        fraction = r"\s*[-+−]?[0-9]*[.,]0*[1-9][0-9]*(?:[eE].*)?\s*"
+        fractions = is_text(cells) and matches(cells[:SAMPLE_ROWS], fraction).any()
+    return 0 if fractions else _distinct(cells) / table.n

@@ -1,0 +1,107 @@
+"""The fields of a saved file. A JSON number is a float64, and a string such as "1/3" is exact."""
+
+from fractions import Fraction
+from sys import float_info
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from flint import fmpq
+from msgspec import Meta, Struct, field
+
+from svmqp.core.arithmetic import is_rational, rational
+from svmqp.core.problem import HIGHEST_DEGREE
+from svmqp.io.coding import Coding
+
+FORMAT = "svmqp answer"
+VERSION = 1
+# Every integer up to this one is a float64, and prints as itself.
+LARGEST_INTEGER = 2**53
+
+Float = Annotated[float, Meta(ge=-float_info.max, le=float_info.max)]
+Number = Float | Annotated[str, Meta(pattern=r"\A-?[0-9]+(/0*[1-9][0-9]*)?\Z")]
+Position = Annotated[int, Meta(ge=0, le=LARGEST_INTEGER)]
+
+
+class Entries(Struct):
+    """A sparse vector."""
+
+    at: list[Position]
+    values: list[Number]
+
+
+class KernelFields(Struct):
+    """The parameters are absent under a linear or a precomputed kernel."""
+
+    name: str
+    gamma: Number | None = None
+    degree: Annotated[int, Meta(ge=0, le=HIGHEST_DEGREE)] | None = None
+    coef0: Number | None = None
+
+
+class Settings(Struct):
+    """The problem, apart from its data. The class weights are of −1 and then of +1."""
+
+    C: Number | None
+    loss: Literal["hinge", "squared_hinge"]
+    class_weight: tuple[Number, Number]
+    kernel: KernelFields
+
+
+class Training(Struct):
+    """The data that was solved: its size, its names, its digest and how a file became it."""
+
+    rows: Annotated[int, Meta(ge=2, le=LARGEST_INTEGER)]
+    features: Annotated[int, Meta(ge=1, le=LARGEST_INTEGER)]
+    classes: tuple[str | bool | int | Float, str | bool | int | Float]
+    feature_names: tuple[str, ...] | None
+    fingerprint: str
+    coding: Coding | None
+
+
+class Coefficients(Struct):
+    """The answer: `w` under the linear kernel, and otherwise `beta`."""
+
+    alpha: Entries
+    exact: bool
+    b: Number
+    w: list[Number] = field(default_factory=list)
+    beta: Entries | None = None
+    support_vectors: list[list[Number] | Entries] = field(default_factory=list)
+
+
+class Solved(Struct):
+    """What the solver found, and to what tolerance."""
+
+    solver: str
+    tolerance: Annotated[float, Meta(gt=0, lt=1)]
+    objective: Number
+
+
+class Document(Struct):
+    """A whole file."""
+
+    version: Annotated[int, Meta(ge=1)]
+    problem: Settings
+    data: Training
+    answer: Coefficients
+    solved: Solved
+    checksum: str
+
+
+def written(value: Any) -> Any:
+    """Return a number, or an array of any shape, as JSON holds it without loss.
+
+    >>> written(np.array([0.5, -0.0])), written(Fraction(1, 3))
+    ([0.5, 0.0], '1/3')
+    """
+    if isinstance(value, np.ndarray):
+        return list(map(written, value)) if is_rational(value) else (value + 0.0).tolist()
+    if isinstance(value, (fmpq, Fraction)):
+        return str(rational(value))  # FLINT prints integers of any length, and Python does not.
+    return float(value) + 0.0
+
+
+def written_setting(value: Any) -> Any:
+    """Return a setting as `written` does, but a whole number as a plain one."""
+    whole = abs(value) <= LARGEST_INTEGER and value == int(value)
+    return float(value) if whole else written(value)
