@@ -3,13 +3,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint lab notebooks bench hard-cases clean
+.PHONY: demo test test-lowest lint lab notebooks bench hard-cases clean
 
 demo: $(VENV)/.core
 	$(BIN)/svmqp verify
 
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+# The same tests, in an environment of their own where each ">=" of pyproject.toml is "==".
+test-lowest:
+	$(MAKE) $(VENV)-lowest/lowest.txt VENV=$(VENV)-lowest
+	PIP_CONSTRAINT=$(VENV)-lowest/lowest.txt $(MAKE) test VENV=$(VENV)-lowest
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -31,10 +36,13 @@ hard-cases: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.hard_cases
 
 clean:
-	rm -rf $(VENV) .*_cache .hypothesis dist
+	rm -rf $(VENV) $(VENV)-lowest .*_cache .hypothesis dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/lowest.txt: pyproject.toml | $(BIN)/python
+	grep -oE '"[][a-z,-]+>=[0-9.]+' $< | sed -E 's/"|\[.*\]//g; s/>=/==/' | sort -u > $@
 
 $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from svmqp.display import listed
-from svmqp.io.arrays import Cells, from_numpy, from_texts, is_text, matches, to_numpy
+from svmqp.io.arrays import Cells, from_numpy, is_text, matches, to_numpy
 from svmqp.io.names import fold
 from svmqp.io.numerals import GAP, are_quantities
 from svmqp.io.refusals import Refusal
@@ -119,10 +119,28 @@ def ask_if_measurement(table: Table, label: int, others: Sequence[int]) -> None:
     )
 
 
+def ask_if_remarks(table: Table, label: int) -> None:
+    """Refuse a last column that is mostly gaps, as one of remarks is."""
+    cells = table.columns[label]
+    sample = cells[:SAMPLE_ROWS]
+    if 2 * len(_values(sample)) < len(sample) and 0 < 2 * (count := len(_values(cells))) < table.n:
+        raise Refusal(
+            f"The last column of {table.source}, {table.title(label)}, has a value in only "
+            f"{count:,} of {table.n:,} rows. Leave it out with --drop, or confirm it as the "
+            "label with --label.",
+            drop=[table.key(label)],
+        )
+
+
 def with_two_values(table: Table, columns: Sequence[int]) -> str:
     """Return a sentence that names those of `columns` that have two values, if there are any."""
     titles = [table.title(j) for j in _pairs(table, columns)]
     return f" There are two values in {listed(titles)}." if titles else ""
+
+
+def leads_as_label(table: Table, j: int) -> bool:
+    """Return whether a column has two words, as a label in the first column often has."""
+    return _holds_words(table, j) and _distinct(table.columns[j]) == 2
 
 
 def _pairs(table: Table, columns: Sequence[int]) -> list[int]:
@@ -145,13 +163,13 @@ def _values(cells: Cells) -> Cells:
         return cells.filter(from_numpy(~matches(cells, GAP))).drop_null()
     if cells.type == pa.float64():
         return cells.filter(pc.invert(pc.is_nan(cells)))
-    return from_texts([]) if cells.null_count == len(cells) else cells
+    return cells.drop_null() if cells.null_count else cells
 
 
 def _distinct(cells: Cells) -> int:
     """Count the values. Those of a type that Arrow cannot compare count as none."""
     try:
-        return len(_values(pc.unique(cells)).drop_null())
+        return len(_values(pc.unique(cells)))
     except pa.ArrowNotImplementedError:
         return 0
 

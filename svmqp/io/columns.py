@@ -174,7 +174,7 @@ def _parse(table: Table, j: int, cells: Cells) -> Cells:
         return arrays.from_numpy(np.where(gaps, np.nan, matches(cells, TRUE)))
     text = cells[row := first(stray)].as_py()
     if not is_number(text):
-        units = " (if this row holds units, delete it)" * bool(row == 0 and table.header)
+        units = " (if this row holds units, delete it)" * bool(row == 0 and not stray[1:].any())
         raise _mixed(table, j, row, f"{quoted(text)}, which is not a number{units}")
     mark = "comma" if notation.decimal == "," else "point"
     in_groups = not notation.grouped and Notation(notation.decimal, True).value(text) is not None
@@ -219,4 +219,5 @@ def _spelled_alike(table: Table, j: int, categories: Categories) -> Categories:
 
 def _is_same_word(*spellings: str) -> bool:
     usual_case = all(v in (v.lower(), v.upper(), v.title(), v.capitalize()) for v in spellings)
-    return usual_case and not SHORT_CODE.fullmatch(fold(spellings[0]))
+    same_case = len({re.sub(r"[\W_]", "", v) for v in spellings}) == 1
+    return (usual_case or same_case) and not SHORT_CODE.fullmatch(fold(spellings[0]))

@@ -138,21 +138,25 @@ def _of_classes(table: Table, labels: Categories, classes: list[str]) -> Mask:
 def _classes(reading: _Reading, labels: Categories, choices: Choices) -> tuple[str, ...]:
     table, classes = reading.table, in_order(labels.present(reading.kept))
     others = [j for j, column in reading.columns.items() if column.role in FEATURES]
-    title = next(table.title(j) for j, column in reading.columns.items() if column.role == "label")
+    label = next(j for j, column in reading.columns.items() if column.role == "label")
     if len(classes) < 2:
         raise InputError(
-            f"In {table.source}, {title} is {quoted(classes[0])} in every row kept, but an SVM "
-            "needs two classes. Add rows of another class, or name the right column with --label."
-            + clues.with_two_values(table, others)
+            f"In {table.source}, {table.title(label)} is {quoted(classes[0])} in every row kept, "
+            "but an SVM needs two classes. Add rows of another class, or name the right column "
+            f"with --label.{clues.with_two_values(table, others)}"
         )
-    if len(classes) > 2 and choices.task == "binary" and choices.positive is None:
-        commonest = labels.levels[int(labels.counts(reading.kept).argmax())]
-        raise Refusal(
-            too_many_classes(title.removeprefix("the label") or "column", classes)
-            + clues.with_two_values(table, others if choices.label is None else []),
-            **({"positive": commonest} if commonest.isprintable() else {}),
-        )
-    return classes
+    if len(classes) == 2 or choices.task != "binary" or choices.positive is not None:
+        return classes
+    rivals = [] if choices.label is not None or clues.is_label_name(table, label) else others
+    pair = [labels.levels[k] for k in np.argsort(-labels.counts(reading.kept), stable=True)[:2]]
+    fix: dict[str, Any] = {"classes": pair}
+    if choices.classes or "," in "".join(pair):
+        fix = {"positive": pair[0]}
+    elif rivals and table.header and clues.leads_as_label(table, rivals[0]):
+        fix = {"label": table.key(rivals[0])}
+    message = too_many_classes(table.title(label) if others else "column", classes)
+    printable = "".join(pair).isprintable()
+    raise Refusal(message + clues.with_two_values(table, rivals), **(fix if printable else {}))
 
 
 def _indices(table: Table, n_features: int | None) -> tuple[Any, int]:

@@ -18,10 +18,10 @@ GAP = f"(?i:{'|'.join(map(re.escape, GAPS))})"
 TRUE, FALSE = "(?i:true)", "(?i:false)"
 # The start of a price, a date or a measurement with its unit, which are no categories. Arrow only.
 NUMBER_LIKE = r"(?s:(?:[A-Z]{3} |[A-Z]{1,2}\$)?[^\pL\pN]{0,3}\pN.*)"
-# These start alike, but are categories: < 0 DM, 40-49, 65+, (0, 10] and 2nd.
+# These start alike, but are categories: < 0 DM, 40-49, 65+, (0, 10], 2nd and 1. Single.
 _BAND = (
     r".*[<>≤≥].*|\D?[0-9][0-9.,]*\pL?(?: ?(?:-|–|to) ?\D?[0-9][0-9.,]*| ?\+)\D*"
-    r"|[(\[][^,]+,[^,]+[)\]]|[0-9]+(?:st|nd|rd|th)\D*"
+    r"|[(\[][^,]+,[^,]+[)\]]|[0-9]+(?:st|nd|rd|th|[.):] )\D*"
 )
 _MONTH = r"[0-9]{4}-[0-9]{2}|[0-9]{2}-[0-9]{4}"
 

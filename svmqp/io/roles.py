@@ -162,6 +162,8 @@ def _last(table: Table, free: list[int], choices: Choices) -> int:
     if not free:
         raise InputError(f"No column of {table.source} is left as the label. Pass --label.")
     *others, last = free
+    if len(others) > 1 and not choices.drop_missing and not clues.is_label_name(table, last):
+        clues.ask_if_remarks(table, last)
     if fold(table.names[last]) not in clues.LABEL_NAMES:
         _only_label(table, [*(j for j in clues.named_labels(table, free) if j != last), last])
     if others and choices.task != "regression" and not choices.given("positive", "classes"):

@@ -1,6 +1,6 @@
 """Which rows are kept, and their weights."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Set
 from functools import reduce
 
 import numpy as np
@@ -29,7 +29,7 @@ def complete_rows(
     rows: Mask,
     *,
     drop_missing: bool,
-    features: Collection[int] = (),
+    features: Set[int] = frozenset(),
 ) -> Mask:
     """Return those of `rows` that have no gap. Unless `drop_missing`, a gap is an error.
 
@@ -38,24 +38,25 @@ def complete_rows(
     gaps = {j: rows & v.missing for j, v in read.items() if v.missing is not None}
     if table.sparse is not None and np.isnan(table.sparse.data).any():
         gaps[SPARSE] = rows & np.isnan(table.sparse @ np.zeros(table.sparse.shape[1]))
-    complete, costly, total = rows, [], int(rows.sum())
-    for j in sorted(gaps, key=lambda j: (j in features, np.count_nonzero(gaps[j]))):
-        rest = complete & ~gaps[j]
-        if j in features and gaps[j].any() and 2 * np.count_nonzero(rest) < total:
-            costly.append(j)
-        elif gaps[j].all():
+    for j in gaps.keys() - features:
+        if gaps[j].all():
             raise InputError(f"In {table.source}, {_title(table, j)} has no values. Fill it in.")
+    complete = reduce(lambda kept, j: kept & ~gaps[j], gaps.keys() - features, rows)
+    costly, total, usable = [], int(rows.sum()), int(complete.sum())
+    for j in sorted(gaps.keys() & features, key=lambda j: np.count_nonzero(gaps[j])):
+        if 2 * np.count_nonzero(rest := complete & ~gaps[j]) < usable:
+            costly.append(j)
         else:
             complete = rest
     kept = reduce(lambda kept, j: kept & ~gaps[j], costly, complete)
     if (left := int(kept.sum())) == total or (drop_missing and left):
         return kept
     if 0 < len(costly) < len(features):
+        titles = listed([table.title(j) for j in sorted(costly)])
         raise Refusal(
-            f"In {table.source}, the gaps in {listed([table.title(j) for j in costly])} would "
-            f"leave only {left:,} of {counted(total, 'row')}. Fill them in, or leave the "
-            f"column{'s' * (len(costly) > 1)} out with --drop.",
-            drop=[table.key(j) for j in costly],
+            f"In {table.source}, the gaps in {titles} would leave {left:,} of {total:,} rows. "
+            f"Fill them in, or leave the column{'s' * (len(costly) > 1)} out with --drop.",
+            drop=[table.key(j) for j in sorted(costly)],
         )
     if not left:
         raise InputError(f"Every row of {table.source} has a gap. Fill them in.")

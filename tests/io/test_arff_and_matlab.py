@@ -35,6 +35,7 @@ def mat(**variables):
         "\ufeff" + ARFF.replace("\n", "\r\n\r\n"),
         ARFF.replace("'", '"').replace("@attribute ", "@ATTRIBUTE\t"),
         ARFF.replace("{no,yes}", "{ 'no', 'yes' }").replace(",yes\n", " , yes % why\n"),
+        ARFF.replace("{Köln,'New York, NY','100%'}", "STRING"),
         ARFF.replace("class {", "class{").rstrip(),
     ],
 )
@@ -55,7 +56,7 @@ def test_every_spelling_of_arff_gives_one_table(save, text):
         (ARFF + "1,Köln,no,7", "line 11 has 4 values"),
         (ARFF + "1,Köln,no,{2}", "line 11 is a sparse or a weighted row"),
         (ARFF + "1,Bonn,no", "Bonn"),
-        (ARFF.replace("numeric", "string"), "line 4 declares a string"),
+        (ARFF.replace("numeric", "relational"), "line 4 declares a relational"),
         (ARFF[: ARFF.index("1.5")], "no rows of data"),
     ],
 )

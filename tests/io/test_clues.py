@@ -156,6 +156,7 @@ def test_an_empty_column_is_left_out(save, gap):
         ["(0, 10]", "(10, 20]"],
         ["$10-$20", "$20-$50"],
         ["1st", "2nd", "Crew"],
+        ["1. Single", "2. Married"],
     ],
 )
 def test_bands_are_categories(save, bands):
@@ -167,6 +168,12 @@ def test_bands_are_categories(save, bands):
 def test_a_band_among_measurements_is_not(save, cells):
     with pytest.raises(InputError, match="which is not a number"):
         load(save(text(c=cells * 2, x=1.5, kind=[0, 1] * len(cells))))
+
+
+def test_a_last_column_of_remarks_is_asked_about(save):
+    with pytest.raises(InputError, match="'notes', has a value in only 2 of 40 rows") as error:
+        load(save(text(**BASE, notes=["late", "ill", *[""] * (N - 2)])))
+    assert error.value.fix == {"drop": ["notes"]}
 
 
 def test_a_numeric_target_is_read_as_it_is(save):

@@ -24,6 +24,7 @@ RESAVED = {
     "pipes": lambda text: text.replace(",", "|"),
     "spaces": lambda text: text.replace(",", " "),
     "aligned": lambda text: "  " + text.replace(",", "    ").replace("\n", " \n "),
+    "aligned, then a tab": lambda text: re.sub(",(?=[ykn])", "\t", text).replace(",", "   "),
     "space after comma": lambda text: text.replace(",", ", "),
     "tab after comma": lambda text: text.replace(",", ",\t"),
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),

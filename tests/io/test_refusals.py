@@ -37,7 +37,7 @@ def test_one_refusal_lists_every_problem_with_options_that_work(save):
     assert all(word in problem for word, problem in zip(expected, error.problems, strict=True))
     data = load(path, task="binary", **error.fix)
     assert data.feature_names == ("doors=2", "doors=4", "doors=5more", "age", "flag")
-    assert len(data.y) == N - 6
+    assert len(data.y) == (N - 6) * 2 // 3
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
 
 

@@ -33,16 +33,17 @@ def is_arff(source: Source) -> bool:
 
 
 def read_arff(source: Source) -> Table:
-    """Read numeric, nominal and date attributes. A nominal one is categorical."""
+    """Read the attributes as columns. A nominal one is categorical."""
     from scipy.io.arff import loadarff
 
     lines = {k: bare for k, line in enumerate(source.lines(), start=1) if (bare := _bare(line))}
     numbers = _rows_of_data(lines, source.name)
+    words = _take_strings(lines, numbers)
     limit = csv.field_size_limit()
     try:
         with damage(source, "ARFF"):
             rows, about = loadarff(io.StringIO("\n".join([*lines.values(), ""])))
-            columns = [_cells(rows[name]) for name in about.names()]
+            columns = [_cells(words.get(j, rows[name])) for j, name in enumerate(about.names())]
     finally:
         csv.field_size_limit(limit)  # SciPy lifts it for the whole process.
     return Table(
@@ -59,8 +60,8 @@ def _rows_of_data(lines: dict[int, str], name: str) -> list[int]:
     width, numbers = 0, list[int]()
     for number, line in lines.items():
         where = f"In {name}, line {number:,}"
-        if re.fullmatch(r"(?i)@attribute \S+ (string|relational)", line):
-            raise InputError(f"{where} declares a {line.split()[-1]} attribute. {REMEDY}")
+        if re.fullmatch(r"(?i)@attribute \S+ relational", line):
+            raise InputError(f"{where} declares a relational attribute. {REMEDY}")
         if line.startswith("@") and not numbers:
             width += line.lower().startswith("@attribute")
         elif "{" in line:
@@ -76,6 +77,22 @@ def _rows_of_data(lines: dict[int, str], name: str) -> list[int]:
         raise no_rows(name)
     limits.check_shape(len(numbers), width, name)
     return numbers
+
+
+def _take_strings(lines: dict[int, str], numbers: list[int]) -> dict[int, Any]:
+    """Return the string attributes, which SciPy does not read, and leave zeros in their place."""
+    declared = [k for k, line in lines.items() if line.lower().startswith("@attribute")]
+    words: dict[int, Any] = {}
+    for j, k in enumerate(declared):
+        if lines[k].lower().endswith(" string"):
+            lines[k], words[j] = lines[k][: -len("string")] + "numeric", []
+    for number in numbers if words else ():
+        cells = lines[number].split(",")
+        for j, column in words.items():
+            column.append(cells[j])
+            cells[j] = "0"
+        lines[number] = ",".join(cells)
+    return {j: np.array(column, object) for j, column in words.items()}
 
 
 def _bare(line: str) -> str:
@@ -97,6 +114,5 @@ def _spelled_out(text: str) -> str:
 def _cells(values: Any) -> Cells:
     if values.dtype.kind == "f":
         return from_numpy(values)
-    words, codes = np.unique(values.astype(str), return_inverse=True)
-    texts = ["" if word in ("?", "NaT") else _spelled_out(word) for word in words]
-    return from_texts(texts).take(from_numpy(codes))
+    words = values if values.dtype == object else values.astype(str)
+    return from_texts(["" if word in ("?", "NaT") else _spelled_out(word) for word in words])

@@ -59,6 +59,8 @@ def find_separator(source: Source, dialect: Dialect) -> str:
         for name, mark in SEPARATORS.items()
         if mark != dialect.decimal and (rows := _table(source, mark, dialect.skip or 0))
     }
+    if "space" in tables and _tabs_are_spaces(tables):
+        del tables["tab"]
     if "space" in tables and not _spaces_separate(tables):
         del tables["space"]
     merits = {name: _merit(rows) for name, rows in tables.items()}
@@ -81,6 +83,13 @@ def _table(source: Source, separator: str, skip: int) -> list[Row] | None:
     except InputError:
         return None
     return rows if any(len(row.filled) > 1 for row in typical(rows)) else None
+
+
+def _tabs_are_spaces(tables: dict[str, list[Row]]) -> bool:
+    """Aligned numbers may have a tab among their spaces, and then share its first cell."""
+    starts = [row.cells[0] for row in typical(tables.get("tab", []))]
+    runs = [cell for cell in starts if "  " in cell and all(map(is_number, cell.split()))]
+    return 2 * len(runs) > len(starts)
 
 
 def _spaces_separate(tables: dict[str, list[Row]]) -> bool:
