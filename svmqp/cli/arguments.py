@@ -75,7 +75,8 @@ def class_weight(args: argparse.Namespace, classes: Sequence[str] = ("-1", "1"))
         return text.lower() or None
     if not re.fullmatch(f"(?:{WEIGHTED})+", text):
         raise InputError(f"--class-weight is {quoted(text)}. Write balanced, or pairs like 1=5.")
-    names = [*classes, *(() if any(map(is_number, classes)) else ("-1", "1"))]
+    numbered = all(map(is_number, classes)) or {"-1", "1"} & set(classes)
+    names = [*classes, *(() if numbered else ("-1", "1"))]
     weights = {}
     for name, weight in re.findall(WEIGHTED, text):
         sign = 1 if names.index(find_class(names, name, "--class-weight")) % 2 else -1

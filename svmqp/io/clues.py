@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from svmqp.display import listed
 from svmqp.io.arrays import Cells, from_numpy, is_text, matches, to_numpy
 from svmqp.io.names import fold
-from svmqp.io.numerals import GAP, are_quantities
+from svmqp.io.numerals import GAP, are_quantities, is_gap
 from svmqp.io.refusals import Refusal
 from svmqp.io.table import Table
 
@@ -44,7 +44,9 @@ FEW_CLASSES = 30
 def is_empty(table: Table, j: int) -> bool:
     """Return whether a column holds nothing but gaps."""
     cells = table.columns[j]
-    return j not in table.flaws and not len(_values(cells[:1])) and not len(_values(cells))
+    spelled = is_text(cells) or cells.type == pa.float64()
+    starts_empty = not cells[0].is_valid or (spelled and is_gap(str(cells[0]).strip()))
+    return j not in table.flaws and starts_empty and not len(_values(cells))
 
 
 def is_id(table: Table, j: int) -> bool:
@@ -77,9 +79,12 @@ def ask_if_id(table: Table, j: int) -> None:
 
 def counts_rows(table: Table, j: int) -> bool:
     """Return whether a column starts 0, 1, 2, … or 1, 2, 3, … and never repeats."""
-    start = [str(x).removesuffix(".0") for x in table.columns[j][:FEWEST_LOOSE_ROWS].to_pylist()]
-    counts = any(start == [str(k + base) for k in range(FEWEST_LOOSE_ROWS)] for base in (0, 1))
-    return counts and _distinct(table.columns[j]) == table.n
+    cells = table.columns[j]
+    if table.n < FEWEST_LOOSE_ROWS or (base := str(cells[0]).removesuffix(".0")) not in ("0", "1"):
+        return False
+    start = [str(cell).removesuffix(".0") for cell in cells[:FEWEST_LOOSE_ROWS]]
+    counts = start == [str(k + int(base)) for k in range(FEWEST_LOOSE_ROWS)]
+    return counts and _distinct(cells) == table.n
 
 
 def is_label_name(table: Table, j: int) -> bool:
@@ -182,12 +187,14 @@ def _holds_words(table: Table, j: int) -> bool:
 
 
 def _variety(table: Table, j: int) -> float:
-    """Return the distinct values per row, or 0 for a column with fractions."""
-    cells = table.columns[j]
+    """Return the distinct values per row, or 0 for fractions. A low share is of the first rows."""
+    cells, sample = table.columns[j], table.columns[j][:SAMPLE_ROWS]
+    if (share := _distinct(sample) / len(sample)) <= 1 / 2:
+        return share
     if pa.types.is_floating(cells.type):
-        sample = to_numpy(_values(cells[:SAMPLE_ROWS].cast(pa.float64())), np.float64)
-        fractions = (sample != np.floor(sample)).any()
+        numbers = to_numpy(_values(sample.cast(pa.float64())), np.float64)
+        fractions = (numbers != np.floor(numbers)).any()
     else:
         fraction = r"\s*[-+−]?[0-9]*[.,]0*[1-9][0-9]*(?:[eE].*)?\s*"
-        fractions = is_text(cells) and matches(cells[:SAMPLE_ROWS], fraction).any()
+        fractions = is_text(cells) and matches(sample, fraction).any()
     return 0 if fractions else _distinct(cells) / table.n

@@ -75,18 +75,17 @@ class Categories:
 
 def read_feature(table: Table, j: int) -> Numbers | Categories:
     """Read a column as numbers if any cell is one, and as categories if it holds words or bands."""
-    cells = table.cells(j)
-    if not is_text(cells) or _floats(cells, table.notation) is not None:
+    if not is_text(cells := table.cells(j)) or _floats(cells, table.notation) is not None:
         return read_numbers(table, j)
-    cells = _unquoted(cells)
-    words = ~matches(cells, GAP) & to_mask(cells.is_valid())
-    if matches(cells, f"{TRUE}|{FALSE}")[words].all():
-        return read_numbers(table, j)
-    numbers = matches(cells, table.notation.pattern)
-    if 2 * (numbers | are_quantities(cells)).sum() >= words.sum():
+    tally = pc.value_counts(cells)
+    values, counts = _unquoted(tally.field(0)), arrays.to_numpy(tally.field(1), np.int64)
+    words = ~matches(values, GAP) & to_mask(values.is_valid())
+    numbers = matches(values, table.notation.pattern)
+    mostly_numbers = 2 * counts[numbers | are_quantities(values)].sum() >= counts[words].sum()
+    if mostly_numbers or matches(values, f"{TRUE}|{FALSE}")[words].all():
         return read_numbers(table, j)
     if numbers.any():
-        row = first(numbers)
+        row = first(matches(_unquoted(cells), table.notation.pattern))
         raise _mixed(table, j, row, f"the number {quoted(cells[row].as_py())} among words")
     return read_categories(table, j, verbatim=False)
 
@@ -174,8 +173,12 @@ def _parse(table: Table, j: int, cells: Cells) -> Cells:
         return arrays.from_numpy(np.where(gaps, np.nan, matches(cells, TRUE)))
     text = cells[row := first(stray)].as_py()
     if not is_number(text):
-        units = " (if this row holds units, delete it)" * bool(row == 0 and not stray[1:].any())
-        raise _mixed(table, j, row, f"{quoted(text)}, which is not a number{units}")
+        if row == 0 and table.header and not stray[1:].any():
+            raise Refusal(
+                f"{table.cell(row, j)} is {quoted(text)}, which is not a number. Correct it, or "
+                "delete the row if it holds units or a second header."
+            )
+        raise _mixed(table, j, row, f"{quoted(text)}, which is not a number")
     mark = "comma" if notation.decimal == "," else "point"
     in_groups = not notation.grouped and Notation(notation.decimal, True).value(text) is not None
     raise Refusal(

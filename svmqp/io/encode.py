@@ -139,15 +139,16 @@ def _classes(reading: _Reading, labels: Categories, choices: Choices) -> tuple[s
     table, classes = reading.table, in_order(labels.present(reading.kept))
     others = [j for j, column in reading.columns.items() if column.role in FEATURES]
     label = next(j for j, column in reading.columns.items() if column.role == "label")
+    rivals = [] if choices.label is not None or clues.is_label_name(table, label) else others
     if len(classes) < 2:
-        raise InputError(
+        raise Refusal(
             f"In {table.source}, {table.title(label)} is {quoted(classes[0])} in every row kept, "
             "but an SVM needs two classes. Add rows of another class, or name the right column "
-            f"with --label.{clues.with_two_values(table, others)}"
+            f"with --label.{clues.with_two_values(table, others)}",
+            **({"drop": [table.key(label)]} if rivals[1:] and len(labels.levels) == 1 else {}),
         )
     if len(classes) == 2 or choices.task != "binary" or choices.positive is not None:
         return classes
-    rivals = [] if choices.label is not None or clues.is_label_name(table, label) else others
     pair = [labels.levels[k] for k in np.argsort(-labels.counts(reading.kept), stable=True)[:2]]
     fix: dict[str, Any] = {"classes": pair}
     if choices.classes or "," in "".join(pair):

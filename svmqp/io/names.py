@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+# What word processors make of a hyphen and of quotes as they are typed.
+TYPESET = str.maketrans("–—−‘’“”", "---''\"\"")
+
 
 def tidy(text: str) -> str:
     """Return `text` without outer spaces, and with accents in their composed form."""
@@ -21,7 +24,7 @@ def fold(text: str) -> str:
     >>> fold("Body  Mass.") == fold("body_mass")
     True
     """
-    plain = unicodedata.normalize("NFKC", unquoted(text)).casefold()
+    plain = unicodedata.normalize("NFKC", unquoted(text)).casefold().translate(TYPESET)
     return re.sub(r"[\s_]+", " ", re.sub("[\0\u200b\ufeff]", "", plain)).strip().removesuffix(".")
 
 

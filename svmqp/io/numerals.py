@@ -98,7 +98,7 @@ def evident_decimal(columns: Iterable[Cells]) -> str | None:
     texts = [pc.utf8_trim_whitespace(cells) for cells in columns if is_text(cells)]
     for mark in ".,":
         for cells in texts:
-            marked = cells.filter(pc.match_substring(cells, mark))
+            marked = cells.filter(pc.match_substring_regex(cells, "[.,]"))
             plain = matches(marked, Notation(mark).pattern) & ~matches(marked, _either(mark))
             if (plain | matches(marked, Notation(mark).proof_of_groups)).any():
                 return mark

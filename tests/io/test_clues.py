@@ -105,6 +105,7 @@ def test_a_first_column_named_as_an_outcome_is_asked_about(save, name):
         (["52,000.5", "1,234", "950"], [52000.5, 1234, 950]),
         (["52.000,5", "1.234", "-950"], [52000.5, 1234, -950]),
         (["1,234,567", "2,000", "0.5"], [1234567, 2000, 0.5]),
+        (["1.234.567", "2.000", "7"], [1234567, 2000, 7]),
         (["52 000,5", "1 234", "0,5"], [52000.5, 1234, 0.5]),
         (["52'000.5", "7", "0.5"], [52000.5, 7, 0.5]),
         (["'1.5'", "'-2'", "'3'"], [1.5, -2, 3]),
@@ -132,6 +133,11 @@ def test_the_spellings_of_a_word_are_one_value(save):
     )
     assert "'NORTH' as 'north'" in data.summary()
     assert features_with(save("c\nsouth\nSOUTH\n"), data.coding).tolist() == [[1, 0]] * 2
+
+
+@pytest.mark.parametrize("pair", [["1 - 4 yrs", "1 – 4 yrs"], ["Ayr, ON", "Ayr,  ON"]])
+def test_typeset_marks_and_spacing_make_no_new_value(save, pair):
+    assert load(save(text(c=pair, x=1.5, kind=[0, 1]))).X.shape[1] == 2
 
 
 @pytest.mark.parametrize("pair", ["Aa AA", "m M", "AABB aabb", "AaBb AABB", "mPa MPa"])

@@ -12,6 +12,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import savemat
 
 from svmqp.errors import InputError
 from svmqp.io.coding import Coding
@@ -50,7 +51,9 @@ def outcome(path, options):
     """Return the data, or None for a refusal. Any other exception fails the test."""
     try:
         data = load(path, **options)
-    except InputError:
+    except InputError as error:
+        if getattr(error, "works", False) and not options:
+            load(path, **error.fix)
         return None
     again = load_with(path, Coding.from_json(data.coding.to_json()))
     assert again.summary() == data.summary()
@@ -59,7 +62,7 @@ def outcome(path, options):
     return data.X.tolist() if isinstance(data.X, np.ndarray) else data.X, data.y.tolist()
 
 
-def test_both_csv_readers_agree_on_spoiled_text(tmp_path, monkeypatch, rng):
+def test_spoiled_text_reads_the_same_once_it_is_rewritten(tmp_path, monkeypatch, rng):
     path = tmp_path / "data"
     for _ in range(ROUNDS):
         text = TABLE[rng.choice([0, TABLE.index("\n") + 1]) :].replace(",", rng.choice(",,;\t "))
@@ -106,12 +109,13 @@ def test_spoiled_libsvm_text_is_refused_or_read_as_plain_python_reads_it(tmp_pat
             assert result[1] == [float(line[0]) for line in lines if line], text
 
 
-@pytest.mark.parametrize("kind", ["gzip", "npz", "parquet", "xlsx"])
+@pytest.mark.parametrize("kind", ["gzip", "npz", "parquet", "xlsx", "mat"])
 def test_damaged_binary_files_never_crash(tmp_path, rng, kind):
     frame, file = pd.read_csv(io.StringIO(TABLE)), io.BytesIO()
     {
         "gzip": lambda: file.write(gzip.compress(TABLE.encode(), mtime=0)),
         "npz": lambda: np.savez(file, X=frame.iloc[:, :2], y=[0, 1, 0, 1]),
+        "mat": lambda: savemat(file, {"X": np.eye(4), "y": [0, 1, 0, 1]}, do_compression=True),
         "parquet": lambda: frame.to_parquet(file),
         "xlsx": lambda: frame.to_excel(file),
     }[kind]()
@@ -120,6 +124,15 @@ def test_damaged_binary_files_never_crash(tmp_path, rng, kind):
         content[rng.randrange(len(content))] = rng.randrange(256)
         (path := tmp_path / "data").write_bytes(content[: rng.choice([None, None, None, -9])])
         outcome(path, {})
+
+
+def test_spoiled_arff_never_crashes(tmp_path, rng):
+    head = "@relation r\n@attribute a real\n@attribute s string\n@attribute k {no,'y s'}\n@data\n"
+    for _ in range(ROUNDS):
+        (path := tmp_path / "data").write_bytes(
+            spoil(head + "1,u,no\n2,v,'y s'\n" * 2, rng).encode()
+        )
+        outcome(path, rng.choice(OPTIONS))
 
 
 def test_a_spoiled_coding_is_refused_or_usable(save, rng):
