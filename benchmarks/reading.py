@@ -68,11 +68,11 @@ def speeds(folder: Path, rows: int, repeats: int) -> Iterator[list[str]]:
 
 def refusals(folder: Path) -> Iterator[list[str]]:
     """Yield the time and the peak memory, as Linux reports it, of each refusal."""
-    ids = "".join(f"user{k},{k % 7},{k % 2}\n" for k in range(10**6))
+    words = "".join(f"town{k % 10**5},{k % 7},{k % 2}\n" for k in range(10**6))
     piece = gzip.compress(b"1,2,3\n" * 2**20)
     for name, content in (
         ("LIBSVM index of 10^12", b"1 1:1\n-1 1000000000000:1\n"),
-        ("a million distinct words", f"id,x,label\n{ids}".encode()),
+        ("a million words, 100,000 distinct", f"town,x,label\n{words}".encode()),
         ("gzip past the size limit", piece * (1 + limits.MAX_BYTES // (6 * 2**20))),
     ):
         (path := folder / "large").write_bytes(content)

@@ -116,17 +116,7 @@ def read_categories(
     If `verbatim`, both are values like any other, though NA among numbers is still a gap.
     """
     cells = table.cells(j)
-    encoded = arrays.whole(pc.dictionary_encode(cells))
-    if len(encoded.dictionary) > limits.MAX_LEVELS:
-        raise PastLimit(
-            f"There are more than {limits.MAX_LEVELS:,} distinct values in {table.title(j)} of "
-            f"{table.source}, which is the limit. Leave it out with --drop, or name the right "
-            "label with --label.",
-            drop=[table.key(j)],
-        )
-    found = encoded.indices
-    raw = np.where(to_mask(found.is_valid()), arrays.to_numpy(found, np.int32), -1)
-    names = [level_name(value, table.notation) for value in encoded.dictionary.to_pylist()]
+    raw, names = _distinct_names(table, j, cells)
     as_written = verbatim or all(name in known or is_gap(name) for name in names)
     if not as_written:
         names = [level_name(unquoted(name), Notation()) for name in names]
@@ -142,6 +132,21 @@ def read_categories(
         names = ["" if is_gap(name) else name for name in names]
     categories = Categories(raw, names).renamed(names)
     return categories if as_written else _spelled_alike(table, j, categories)
+
+
+def _distinct_names(table: Table, j: int, cells: Cells) -> tuple[NDArray[np.int32], list[str]]:
+    """Return each row's position among the column's distinct cells, and their names."""
+    encoded = arrays.whole(pc.dictionary_encode(cells))
+    if len(encoded.dictionary) > limits.MAX_LEVELS:
+        raise PastLimit(
+            f"There are more than {limits.MAX_LEVELS:,} distinct values in {table.title(j)} of "
+            f"{table.source}, which is the limit. Leave it out with --drop, or name the right "
+            "label with --label.",
+            drop=[table.key(j)],
+        )
+    found = encoded.indices
+    positions = np.where(to_mask(found.is_valid()), arrays.to_numpy(found, np.int32), -1)
+    return positions, [level_name(v, table.notation) for v in encoded.dictionary.to_pylist()]
 
 
 def _unquoted(cells: Cells) -> Cells:

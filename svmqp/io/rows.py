@@ -41,22 +41,17 @@ def complete_rows(
     for j in gaps.keys() - features:
         if gaps[j].all():
             raise InputError(f"In {table.source}, {_title(table, j)} has no values. Fill it in.")
-    complete = reduce(lambda kept, j: kept & ~gaps[j], gaps.keys() - features, rows)
-    costly, total, usable = [], int(rows.sum()), int(complete.sum())
-    for j in sorted(gaps.keys() & features, key=lambda j: np.count_nonzero(gaps[j])):
-        if 2 * np.count_nonzero(rest := complete & ~gaps[j]) < usable:
-            costly.append(j)
-        else:
-            complete = rest
-    kept = reduce(lambda kept, j: kept & ~gaps[j], costly, complete)
-    if (left := int(kept.sum())) == total or (drop_missing and left):
+    kept = reduce(lambda kept, gap: kept & ~gap, gaps.values(), rows)
+    total, left = int(rows.sum()), int(kept.sum())
+    if left == total or (drop_missing and left):
         return kept
+    costly = _costly(gaps, rows, features)
     if 0 < len(costly) < len(features):
-        titles = listed([table.title(j) for j in sorted(costly)])
+        titles = listed([table.title(j) for j in costly])
         raise Refusal(
             f"In {table.source}, the gaps in {titles} would leave {left:,} of {total:,} rows. "
             f"Fill them in, or leave the column{'s' * (len(costly) > 1)} out with --drop.",
-            drop=[table.key(j) for j in sorted(costly)],
+            drop=[table.key(j) for j in costly],
         )
     if not left:
         raise InputError(f"Every row of {table.source} has a gap. Fill them in.")
@@ -67,6 +62,18 @@ def complete_rows(
         f"--drop-missing to leave out the {counted(total - left, 'row')} with gaps.",
         drop_missing=True,
     )
+
+
+def _costly(gaps: Mapping[int, Mask], rows: Mask, features: Set[int]) -> list[int]:
+    """Admit the fullest features while half of the usable rows remain, and return the others."""
+    kept = reduce(lambda kept, j: kept & ~gaps[j], gaps.keys() - features, rows)
+    costly, usable = [], np.count_nonzero(kept)
+    for j in sorted(gaps.keys() & features, key=lambda j: np.count_nonzero(gaps[j])):
+        if 2 * np.count_nonzero(rest := kept & ~gaps[j]) < usable:
+            costly.append(j)
+        else:
+            kept = rest
+    return sorted(costly)
 
 
 def _title(table: Table, j: int) -> str:
