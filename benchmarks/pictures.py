@@ -17,8 +17,8 @@ import svmqp
 from benchmarks.measure import seconds
 from svmqp import plots
 from svmqp.core.arithmetic import Vector
+from svmqp.pipeline.solution import Solution
 from svmqp.teach.explorer import Explorer
-from svmqp.workflow.solution import Solution
 
 UPDATES = 30
 

@@ -17,11 +17,20 @@ if TYPE_CHECKING:
     from svmqp.auditing.inspection import audit as audit
     from svmqp.builders.dual import build_dual as build_dual
     from svmqp.builders.primal import build_primal as build_primal
-    from svmqp.core.problem import SVMProblem as SVMProblem
+    from svmqp.core.machines import NuSVMProblem as NuSVMProblem
+    from svmqp.core.machines import NuSVRProblem as NuSVRProblem
+    from svmqp.core.machines import OneClassProblem as OneClassProblem
+    from svmqp.core.machines import SVMProblem as SVMProblem
+    from svmqp.core.machines import SVRProblem as SVRProblem
     from svmqp.estimator.classifier import SVMClassifier as SVMClassifier
     from svmqp.io.reading import load as load
     from svmqp.lagrange import check_dual as check_dual
     from svmqp.lagrange import dualize as dualize
+    from svmqp.optima.separation import separability as separability
+    from svmqp.pipeline.checking import check_kkt as check_kkt
+    from svmqp.pipeline.comparison import compare_solvers as compare_solvers
+    from svmqp.pipeline.solving import solve as solve
+    from svmqp.pipeline.verification import verify as verify
     from svmqp.plots import plot as plot
     from svmqp.saved.answer import load_answer as load_answer
     from svmqp.saved.saving import save_answer as save_answer
@@ -31,23 +40,22 @@ if TYPE_CHECKING:
     from svmqp.symbolic.derivation import derive as derive
     from svmqp.teach.exercises import exercise as exercise
     from svmqp.teach.explorer import explore as explore
-    from svmqp.workflow.checking import check_kkt as check_kkt
-    from svmqp.workflow.comparison import compare_solvers as compare_solvers
-    from svmqp.workflow.separation import separability as separability
-    from svmqp.workflow.solving import solve as solve
-    from svmqp.workflow.verification import verify as verify
 
 _HOMES = {
     "Claim": "solvers.protocol",
     "SVMClassifier": "estimator.classifier",
-    "SVMProblem": "core.problem",
+    "NuSVMProblem": "core.machines",
+    "NuSVRProblem": "core.machines",
+    "OneClassProblem": "core.machines",
+    "SVMProblem": "core.machines",
+    "SVRProblem": "core.machines",
     "audit": "auditing.inspection",
     "available_solvers": "solvers.registry",
     "build_dual": "builders.dual",
     "build_primal": "builders.primal",
     "check_dual": "lagrange",
-    "check_kkt": "workflow.checking",
-    "compare_solvers": "workflow.comparison",
+    "check_kkt": "pipeline.checking",
+    "compare_solvers": "pipeline.comparison",
     "derive": "symbolic.derivation",
     "diagnose": "auditing.diagnosis",
     "dualize": "lagrange",
@@ -58,9 +66,9 @@ _HOMES = {
     "plot": "plots",
     "register_solver": "solvers.registry",
     "save_answer": "saved.saving",
-    "separability": "workflow.separation",
-    "solve": "workflow.solving",
-    "verify": "workflow.verification",
+    "separability": "optima.separation",
+    "solve": "pipeline.solving",
+    "verify": "pipeline.verification",
 }
 
 

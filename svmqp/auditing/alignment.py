@@ -7,7 +7,7 @@ from scipy import sparse
 
 from svmqp.auditing.fitted import Fitted
 from svmqp.core.arithmetic import Matrix, Rows, Vector
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 
 # A Pipeline may transform X a little differently after fitting. A row may then differ from its
 # support vector by this share of the largest entry.

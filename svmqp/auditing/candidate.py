@@ -10,10 +10,10 @@ from scipy.optimize import lsq_linear
 
 from svmqp.core.arithmetic import UNIT, Vector, floats, to_float
 from svmqp.core.inputs import as_float, read_numbers
+from svmqp.core.machines import SVMProblem
 from svmqp.core.matrix_space import dense
-from svmqp.core.problem import SVMProblem
 from svmqp.errors import InputError
-from svmqp.workflow.solving import solve
+from svmqp.pipeline.solving import solve
 
 # Numbers with more decimal places than this were not rounded for writing down.
 MOST_PLACES = 9

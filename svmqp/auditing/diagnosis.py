@@ -10,10 +10,11 @@ from svmqp.auditing import misstatements, slips
 from svmqp.auditing.candidate import Candidate, Optimum
 from svmqp.auditing.finding import Diagnosis, Finding
 from svmqp.core.inputs import WIDEST_RANGE
-from svmqp.core.problem import SVMProblem, require_problem
+from svmqp.core.machines import SVMProblem
+from svmqp.core.problem import require_problem
 from svmqp.display import number
 from svmqp.errors import require_tolerance
-from svmqp.workflow.checking import check_kkt
+from svmqp.pipeline.checking import check_kkt
 
 # A mistaken script is no more accurate than a right one, so an answer need only be this close,
 # relatively, to what a mistake would give. It is about where SMO usually stops.

@@ -12,7 +12,7 @@ from svmqp.check.gentle import Proved, consistency, judge_gently
 from svmqp.core.arithmetic import Rows, Vector, floats
 from svmqp.core.instance import Answer
 from svmqp.errors import InputError, require_tolerance
-from svmqp.workflow.solving import solve
+from svmqp.pipeline.solving import solve
 
 # The model's own decision function is tried on about this many rows.
 SAMPLED_ROWS = 200

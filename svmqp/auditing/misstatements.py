@@ -11,7 +11,7 @@ from scipy import sparse
 from svmqp.auditing.candidate import Candidate, Optimum
 from svmqp.auditing.finding import Finding
 from svmqp.core.arithmetic import Vector
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.display import number
 from svmqp.errors import SVMQPError
 from svmqp.restating import restated

@@ -6,9 +6,9 @@ from svmqp.check.accuracy import GAP, SCORES, W_ERROR
 from svmqp.check.condition import condition_table
 from svmqp.check.gentle import GentleVerdict
 from svmqp.core.arithmetic import Vector
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.display import Block, Displayable, Heading, Table, number, vector
-from svmqp.workflow.solution import Solution
+from svmqp.pipeline.solution import Solution
 
 
 @dataclass(frozen=True, eq=False, repr=False)

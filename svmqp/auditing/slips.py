@@ -7,7 +7,7 @@ import numpy as np
 
 from svmqp.auditing.candidate import ON_MARGIN, Candidate, Optimum
 from svmqp.auditing.finding import Finding
-from svmqp.check.intercept import best_intercepts
+from svmqp.check.intercept import best_offsets
 from svmqp.core.arithmetic import Vector
 from svmqp.display import number
 
@@ -97,7 +97,7 @@ def wrong_intercept(best: Optimum, given: Candidate, tol: float, match: float) -
         return None
     scores = best.svm.space.scores(best.plane(given))
     points = best.svm.y - scores
-    low, high = best_intercepts(best.svm, scores)
+    [(low, high)] = best_offsets(best.svm, scores)
     reach = min(match, max(low - given.b, given.b - high) / 2)
     # That −b lies somewhere in a wide interval would be no evidence.
     usual = (

@@ -14,7 +14,7 @@ from svmqp.auditing.model_files import read_model_file
 from svmqp.core import inputs
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.core.hyperplane import Hyperplane
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.display import number
 from svmqp.errors import InputError
 

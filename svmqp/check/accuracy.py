@@ -1,20 +1,31 @@
-"""How far a candidate's w, b and scores can be from an optimum's."""
+"""How far a candidate's w, offsets and scores can be from an optimum's, and from what size."""
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from svmqp.check.bounds import DualPoint, Enclosure, Reading, dual_point, enclose, read
 from svmqp.check.condition import Condition
-from svmqp.check.intercept import best_intercepts
-from svmqp.core.arithmetic import Scalar, float_above, root_above, to_float
+from svmqp.check.intercept import Interval, best_offsets, outside
+from svmqp.core.arithmetic import (
+    Scalar,
+    Vector,
+    float_above,
+    floats,
+    is_rational,
+    rationals,
+    root_above,
+    to_float,
+)
 from svmqp.core.instance import Answer, Instance
+from svmqp.core.space import Space
 
 GAP, W_ERROR, SCORES, INTERCEPT = "gap", "w", "scores", "b"
 W_IS_ZERO = "w cannot be told from 0"
 # With mixed units a tiny error in w can still move the scores, so they have a bound of their own,
-# relative to max(1, largest score). It is √tol, but no tighter than this.
+# relative to the largest score or their unit. It is √tol, but no tighter than this.
 SCORE_TOLERANCE = 1e-3
 # An optimal w this small, relative to its unit, is what rounding the data makes of w = 0.
 NOISE = 1e-10
@@ -22,77 +33,119 @@ NOISE = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A second point, refined in higher precision, with its own proved enclosure.
+    """A second point, proved to be within `distance` of the optimum, which is at least `lower`.
 
-    Where it came from does not matter. It only lends the candidate tighter bounds.
+    Where it came from does not matter. It only lends the candidate tighter bounds. `w` and `b`
+    are exact, and `known` is the scores of w with their error.
     """
 
-    reading: Reading
-    enclosure: Enclosure
+    w: Vector
+    b: Scalar
+    known: tuple[Vector, Any]
+    distance: Scalar
+    lower: Scalar
+
+
+@dataclass(frozen=True, eq=False)
+class Sizes:
+    """What errors are held against. No candidate can inflate one and still pass.
+
+    `w` is a lower bound on ‖w‖, unless w `is_zero`, and then the unit of w. `unit` is that of a
+    score, and `scores` is the largest score if that is more.
+    """
+
+    w: float
+    is_zero: bool
+    unit: float
+    scores: float
+    objective: Scalar
 
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
-    """Proved errors, and the sizes that they are held against.
+    """Proved errors, and the sizes that they are held against."""
 
-    `unit` is None unless w cannot be told from zero, and then takes the place of ‖w‖.
-    """
-
+    reading: Reading
+    dual: DualPoint
     bounds: Enclosure
-    b_interval: tuple[Scalar, Scalar]
+    intervals: list[Interval]
     b_error: float
     score_error: float
-    score_scale: float
-    w_error: float
-    w_norm: float
-    unit: float | None
+    sizes: Sizes
+
+    @property
+    def w_error(self) -> float:
+        """A bound on ‖w − w*‖."""
+        return bound_above(self.bounds.distance)
 
     @property
     def relative_gap(self) -> Scalar:
-        """The gap over the upper bound, or None if there is no feasible primal point."""
-        return None if self.bounds.gap is None else self.bounds.gap / self.bounds.upper
+        """The gap over the size of the objective, or None if that gives no bound."""
+        gap, size = self.bounds.gap, self.sizes.objective
+        return gap if not gap else gap / size if size else None
 
-    def conditions(self, tol: float) -> list[Condition]:
-        """Return what a verdict requires of these errors."""
-        root, scale = math.sqrt(tol), self.w_norm if self.unit is None else self.unit
-        w = self.w_error / scale if scale else math.inf
-        scores = self.score_error / self.score_scale
+    def conditions(self, tol: float, offsets: str) -> list[Condition]:
+        """Return what a verdict requires of these errors. `offsets` names them in words."""
+        root, sizes = math.sqrt(tol), self.sizes
+        w, scores = share(self.w_error, sizes.w), share(self.score_error, sizes.scores)
         return [
-            Condition(GAP, "(P − D) / P", bound_above(self.relative_gap), tol),
-            Condition(W_ERROR, "‖w − w*‖ / ‖w‖", w, root)
-            if self.unit is None
-            else Condition(W_ERROR, "‖w − w*‖ / its unit", w, root, note=W_IS_ZERO),
-            Condition(INTERCEPT, "b is best for this w", self.b_error / self.score_scale, root),
+            Condition(GAP, "(P − D) / |P|", bound_above(self.relative_gap), tol),
+            Condition(W_ERROR, "‖w − w*‖ / its unit", w, root, note=W_IS_ZERO)
+            if sizes.is_zero
+            else Condition(W_ERROR, "‖w − w*‖ / ‖w‖", w, root),
+            Condition(INTERCEPT, offsets, share(self.b_error, sizes.scores), root),
             Condition(SCORES, "scores are the optimum's", scores, max(root, SCORE_TOLERANCE)),
         ]
 
 
-def reference_of(svm: Instance, answer: Answer) -> Reference:
-    """Enclose the optimum around `answer`."""
+def reference_of(svm: Instance, answer: Answer) -> Reference | None:
+    """Enclose the optimum around `answer`, if there is a feasible point near it."""
     reading = read(svm, answer)
-    return Reference(reading, enclose(svm, reading, dual_point(svm, answer)))
+    bounds = enclose(svm, reading, dual_point(svm, answer))
+    if bounds.distance is None:
+        return None
+    known = reading.scores, reading.error
+    return Reference(answer.w, answer.b, known, bounds.distance, bounds.lower)
 
 
 def accuracy_of(
-    svm: Instance, reading: Reading, dual: DualPoint, reference: Reference | None
+    svm: Instance, answer: Answer, reference: Reference | None, mended: float = 0.0
 ) -> Accuracy:
-    """Bound the candidate's errors. `drift` bounds those of the scores, up to a common shift."""
-    bounds, least_norm = enclose(svm, reading, dual), 0.0
-    drift = None if bounds.distance is None else svm.space.radius * bounds.distance
-    if reference is not None and reference.enclosure.distance is not None:
-        bounds, drift = _tightened(svm, reading, bounds, reference)
-        least_norm = to_float(root_above(reference.reading.norm_sq) - reference.enclosure.distance)
+    """Bound the candidate's errors. `mended` is what mending its kernel did to a score."""
+    dual = dual_point(svm, answer)
+    if reference is None:
+        reading = read(svm, answer)
+        bounds = enclose(svm, reading, dual)
+        drift = None if bounds.distance is None else _reach(svm) * bounds.distance
+    else:
+        reading, bounds, drift = _beside(svm, answer, dual, reference)
+    intervals, b_error = [(answer.b, answer.b)], 0.0 if svm.give else to_float(abs(answer.b))
+    drift = bound_above(drift) + float_above(np.max(reading.error))
+    if svm.groups:  # An error in w moves the scores, and moves the best offsets by as much again.
+        intervals, drift = best_offsets(svm, reading.scores), 2 * drift
+        b_error = to_float(outside(intervals, answer.offsets))
+    sizes = _sizes(svm, reading, dual, bounds, reference)
+    return Accuracy(reading, dual, bounds, intervals, b_error, drift + b_error + mended, sizes)
 
-    low, high = best_intercepts(svm, reading.scores)
-    b_error = to_float(max(low - reading.answer.b, reading.answer.b - high, 0))
-    # An error in w moves the scores, and moves the best b by as much again.
-    score_error = 2 * (bound_above(drift) + float_above(np.max(reading.error))) + b_error
-    score_scale = max(1.0, to_float(abs(1 - reading.z).max()))
-    w_norm, w_error = to_float(root_above(reading.norm_sq)), bound_above(bounds.distance)
-    unit = _unit_of_w(svm, dual)
-    is_zero = w_norm <= w_error * (1 + NOISE) < math.inf and least_norm <= NOISE * unit
-    errors = b_error, score_error, score_scale, w_error, w_norm
-    return Accuracy(bounds, (low, high), *errors, unit if is_zero else None)
+
+def difference(space: Space, first: Vector, second: Vector) -> Vector:
+    """Return first − second in the numbers of `space`, rounded at most once."""
+    if not (is_rational(first) or is_rational(second)):
+        return np.asarray(first - second)
+    exact = rationals(first) - rationals(second)
+    return floats(exact) if space.rounding else exact
+
+
+def length_above(space: Space, apart: Vector, known: tuple[Vector, Any] | None = None) -> Scalar:
+    """Bound the norm of a `difference`, whose own rounding is less than that of the norm."""
+    square, error = space.bounded_norm_sq(apart, known)
+    return root_above(square + 3 * error)
+
+
+def unit_of_w(svm: Instance, alpha: Vector) -> float:
+    """What a w near zero is held against: target/radius, or Σαᵢ·radius if that is less."""
+    radius, total = to_float(svm.space.radius), to_float(alpha.sum() or svm.costs.sum())
+    return min(svm.target_size / radius or math.inf, total * radius) if radius else 1.0
 
 
 def bound_above(value: Scalar) -> float:
@@ -100,23 +153,61 @@ def bound_above(value: Scalar) -> float:
     return math.inf if value is None else float_above(value)
 
 
-def _tightened(
-    svm: Instance, reading: Reading, own: Enclosure, reference: Reference
-) -> tuple[Enclosure, Scalar]:
-    """Use ‖w − w*‖ ≤ ‖w − w′‖ + ‖w′ − w*‖, and the same for the scores."""
-    known, other = reference.enclosure, reference.reading
-    slack = 1 + 8 * svm.space.rounding
-    apart = root_above(sum(svm.space.bounded_norm_sq(reading.answer.w - other.answer.w)))
-    moved, doubt = reading.scores - other.scores, np.max(reading.error + other.error)
-    drift = ((moved.max() - moved.min()) / 2 + doubt + svm.space.radius * known.distance) * slack
-    lower, distance = max(own.lower, known.lower), (apart + known.distance) * slack
+def share(part: float, whole: float) -> float:
+    """Return part/whole, where no error is a share 0 of any size."""
+    return part and (part / whole if whole else math.inf)
+
+
+def _reach(svm: Instance) -> Scalar:
+    """Bound the change in a score for a change of 1 in w, and in a penalised b with it."""
+    radius = svm.space.radius
+    return root_above(radius**2 + svm.give) * (1 + svm.space.rounding) if svm.give else radius
+
+
+def _beside(
+    svm: Instance, answer: Answer, dual: DualPoint, reference: Reference
+) -> tuple[Reading, Enclosure, Scalar]:
+    """Read the candidate as a small step from the reference, and use the triangle inequality."""
+    space, u = svm.space, svm.space.rounding
+    step, (scores, error) = difference(space, answer.w, reference.w), reference.known
+    moved, doubt = known = space.bounded_scores(step)
+    scores, apart = scores + moved, length_above(space, step, known)
+    reading = read(svm, answer, (scores, error + 2 * doubt + u * abs(scores)))
+    own, slack = enclose(svm, reading, dual), 1 + 8 * u
+    if svm.groups:  # A free offset takes up any common shift.
+        drift = (moved.max() - moved.min()) / 2 + u * abs(moved).max()
+    else:
+        db = abs(difference(space, answer.offsets, np.array([reference.b]))[0])
+        drift = abs(moved).max() + db
+        apart = root_above(apart**2 + db**2 / svm.give) if svm.give else apart
+    drift = (drift + 2 * np.max(doubt) + _reach(svm) * reference.distance) * slack
+    lower, distance = max(own.lower, reference.lower), (apart + reference.distance) * slack
     if own.upper is None:
-        return Enclosure(lower, distance=distance), drift
-    gap = min(own.gap, (own.upper - lower) * slack)
-    return replace(own, lower=lower, gap=gap, distance=min(distance, own.distance)), drift
+        return reading, Enclosure(lower, distance=distance), drift
+    gap, distance = min(own.gap, (own.upper - lower) * slack), min(distance, own.distance)
+    return reading, replace(own, lower=lower, gap=gap, distance=distance), drift
 
 
-def _unit_of_w(svm: Instance, dual: DualPoint) -> float:
-    """What a w near zero is held against: 1/radius, or Σαᵢ·radius if a tiny C makes that less."""
-    radius = to_float(svm.space.radius)
-    return min(1 / radius, to_float(dual.alpha.sum()) * radius) if radius else 1.0
+def _sizes(
+    svm: Instance, reading: Reading, dual: DualPoint, bounds: Enclosure, reference: Reference | None
+) -> Sizes:
+    """w counts as zero only if a proof puts w* within noise of it, never by a poor candidate."""
+    norm_sq = max(reading.norm_sq - reading.norm_sq_error, svm.zero)
+    norm, unit = to_float(root_above(norm_sq)) * (1 - 2.0**-50), unit_of_w(svm, dual.alpha)
+    objective = 0 if bounds.upper is None else abs(bounds.upper)
+    if reference is not None and to_float(reference.distance) <= NOISE * unit:
+        best = difference(svm.space, reference.w, 0 * dual.v)
+        is_zero = norm <= unit and to_float(length_above(svm.space, best)) <= NOISE * unit
+    else:
+        sharp = bound_above(bounds.gap) <= NOISE * max(to_float(objective), unit**2)
+        is_zero = sharp and to_float(reading.norm_sq + reading.norm_sq_error) <= (NOISE * unit) ** 2
+    is_zero &= not bound_above(bounds.distance) < NOISE * norm
+    if is_zero:
+        floor = unit**2 / 2
+        objective = max(objective, floor if svm.space.rounding else rationals([floor])[0])
+    # Without targets, ‖w‖²/Σα stands for them: at the optimum it is ρ less the mean slack.
+    total = to_float(abs(svm.totals).sum()) if svm.totals.any() else 0.0
+    score = svm.target_size or (share(norm**2, total) if total and not is_zero else 0.0)
+    score = score or unit * to_float(svm.space.radius) or 1.0
+    largest = to_float(abs(reading.scores + reading.answer.b).max())
+    return Sizes(unit if is_zero else norm, is_zero, score, max(score, largest), objective)

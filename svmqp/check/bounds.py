@@ -1,12 +1,12 @@
 """Bounds on the optimum from any candidate (w, b, α), with rounding allowed for.
 
-With v = Σ αᵢyᵢxᵢ and zᵢ = 1 − yᵢ(w·xᵢ + b), a feasible pair has
+With v = Σ αᵢyᵢxᵢ and zᵢ = targetᵢ − yᵢ(w·xᵢ + offsetᵢ), a feasible pair has
 
     P − D = ½‖w − v‖² + Σᵢ [ℓ(zᵢ) + ℓ*(αᵢ) − αᵢzᵢ]
 
-in which no term is negative. The candidate is first made feasible, and each term is then bounded
-above over everything that rounding could have done. The same code runs on floats and on
-rationals, where `u`, the unit of rounding, is 0.
+in which no term is negative. A penalised b counts as one more entry of w. The candidate is first
+made feasible, and each term is then bounded above over everything that rounding could have done.
+The same code runs on floats and on rationals, where `u`, the unit of rounding, is 0.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.arithmetic import Scalar, Vector, accurate_sum, root_above
+from svmqp.core.arithmetic import Scalar, Vector, root_above
+from svmqp.core.balance import balanced
 from svmqp.core.instance import Answer, Instance
 
 # A gap this small, relative to the objective and to 100‖w‖², is not worth a second feasible point.
@@ -23,7 +24,7 @@ NEGLIGIBLE_GAP_INVERSE = 10**11
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """What the data says about a candidate: its scores w·xᵢ, and z with its error."""
+    """What the data says about a candidate: its scores w·xᵢ, and z. `error` bounds both's."""
 
     answer: Answer
     scores: Vector
@@ -35,7 +36,7 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class DualPoint:
-    """A feasible α′, which lies below `alpha` by a total of at most `imbalance`.
+    """A feasible α′, which differs from `alpha` by a total of at most `imbalance`.
 
     `v` is within `v_error` of Σ α′ᵢyᵢxᵢ, `mismatch` bounds ‖w − v‖, and `value` is at most D(α′).
     `objective` is D without any allowance.
@@ -65,27 +66,31 @@ class Enclosure:
     stretch: Scalar = 1
 
 
-def read(svm: Instance, answer: Answer) -> Reading:
-    """Compute the candidate's scores from the data."""
+def read(svm: Instance, answer: Answer, known: tuple[Vector, Any] | None = None) -> Reading:
+    """Compute the candidate's scores from the data, unless they and their error are `known`."""
     u = svm.space.rounding
-    scores, error = known = svm.space.bounded_scores(answer.w)
-    z = 1 - svm.y * (scores + answer.b)
+    scores, error = known = known or svm.space.bounded_scores(answer.w)
+    moved = scores + svm.spread(answer.offsets)
+    z = svm.targets - svm.y * moved
+    error = error + svm.target_error
     if u:
-        error = error + 3 * u * (abs(z) + (1 + abs(answer.b)))
+        error = error + 2 * u * (abs(z) + abs(moved) + abs(answer.offsets).max())
+    if not (svm.groups or svm.give):  # There is no b, so any that is given is an error.
+        error = error + abs(answer.b)
     return Reading(answer, scores, z, error, *svm.space.bounded_norm_sq(answer.w, known))
 
 
 def enclose(svm: Instance, reading: Reading, dual: DualPoint) -> Enclosure:
     """Return the tightest bounds among the feasible points near the candidate."""
-    best = None if svm.penalty == "hard" else _enclose_stretched(svm, reading, dual, 1)
+    best = None if svm.loss.hard else _enclose_stretched(svm, reading, dual, 1)
     if best is not None and best.gap * NEGLIGIBLE_GAP_INVERSE <= min(
         best.upper, 100 * reading.norm_sq
     ):
         return best
     # Stretching (w, b) a little clears the margin, which at a large C is cheaper than any slack.
-    reach = reading.z + reading.error
-    unpaid = reach[dual.alpha < svm.costs] if svm.penalty == "hinge" else reach
-    violation = unpaid.max() if len(unpaid) else 1
+    reach, margin = reading.z + reading.error, svm.targets.min()
+    unpaid = reach if svm.caps is None else reach[dual.alpha < svm.caps]
+    violation = unpaid.max() / margin if len(unpaid) and margin > 0 else 1
     if violation < 1:
         u = svm.space.rounding
         stretch = (1 + 8 * u) / (1 - violation) if violation > 0 else 1
@@ -95,36 +100,70 @@ def enclose(svm: Instance, reading: Reading, dual: DualPoint) -> Enclosure:
 
 
 def dual_point(svm: Instance, answer: Answer) -> DualPoint:
-    """Clip α to its box, shrink the heavier class until Σ αᵢyᵢ = 0, and evaluate the dual."""
+    """Clip α to its box, give each group its total, and evaluate the dual."""
     space, u = svm.space, svm.space.rounding
-    alpha = np.maximum(answer.alpha, svm.costs[0] * 0)
-    alpha = np.minimum(alpha, svm.costs) if svm.penalty == "hinge" else alpha
-    excess, total = accurate_sum(alpha * svm.y), alpha.sum()
-    if abs(excess) > 8 * u * total:
-        heavier = svm.y > 0 if excess > 0 else svm.y < 0
-        alpha[heavier] *= alpha[~heavier].sum() / alpha[heavier].sum()
-        excess, total = accurate_sum(alpha * svm.y), alpha.sum()
-    imbalance = abs(excess) * (1 + 2 * u)
+    alpha = balanced(svm, answer.alpha)
+    total, signed = alpha.sum(), alpha * svm.y
+    imbalance = abs(svm.excess(alpha, svm.no_offsets)).sum() * (1 + 4 * u) if svm.groups else 0
+    # Float64 has rounded each group's sum, and perhaps each cap and each total.
+    imbalance += (2 * u + _cost_error(svm)) * abs(svm.totals).sum() + 2 * _cost_error(svm) * total
 
-    v = space.combine(alpha * svm.y)
+    v = space.combine(signed)
     v_error = space.combine_error(alpha) + (imbalance * space.radius if imbalance else 0)
     plain, plain_error = space.bounded_norm_sq(v)
-    v_sq = _widened(plain + plain_error, v_error)
-    conjugate = (alpha / svm.costs) @ alpha / 4 if svm.penalty == "squared_hinge" else 0
-    slack = (svm.n + 8) * u
-    value = total * (1 - slack) - imbalance - (v_sq / 2 + conjugate) * (1 + slack)
-    mismatch = root_above(sum(space.bounded_norm_sq(answer.w - v)))
-    # α = 0 is feasible too, and has the value 0.
-    value = value if value > 0 else total * 0
-    return DualPoint(alpha, imbalance, v, v_error, mismatch, value, total - plain / 2 - conjugate)
+    apart_sq = sum(space.bounded_norm_sq(answer.w - v)) * (1 + 4 * u)
+    if svm.give:
+        b = svm.give * svm.excess(alpha, svm.no_offsets)[0]
+        plain, apart_sq = plain + b**2 / svm.give, apart_sq + (answer.b - b) ** 2 / svm.give
+        v_error += (4 * u * (abs(b) + abs(answer.b)) / svm.give + imbalance) * root_above(svm.give)
+
+    conjugate = 0 if svm.ridge is None else (alpha * svm.ridge) @ alpha / 2
+    gain, sizes, slack = svm.targets @ alpha, abs(svm.targets), (svm.n + 8) * u
+    doubt = slack * (sizes @ alpha) + (alpha * svm.target_error).sum()
+    doubt += imbalance * (sizes + svm.target_error).max() if imbalance else 0
+    value = gain - doubt - (_widened(plain + plain_error, v_error) / 2 + conjugate) * (1 + slack)
+    if value < 0 and not svm.totals.any():  # α = 0 is feasible too, and has the value 0.
+        value = svm.zero
+    objective = gain - plain / 2 - conjugate
+    return DualPoint(alpha, imbalance, v, v_error, root_above(apart_sq), value, objective)
 
 
 def primal_objective(svm: Instance, reading: Reading) -> Scalar:
     """Return P at the candidate, without any allowance."""
-    if svm.penalty == "hard":
-        return reading.norm_sq / 2
-    xi = np.maximum(reading.z, svm.costs[0] * 0)
-    return reading.norm_sq / 2 + svm.costs @ (xi if svm.penalty == "hinge" else xi**2)
+    offsets = reading.answer.offsets
+    return (reading.norm_sq + _b_sq(svm, offsets)) / 2 + _loss(svm, reading.z) + _rent(svm, offsets)
+
+
+def least_objective(svm: Instance, reading: Reading) -> Scalar:
+    """Return a number that P at the candidate is not below."""
+    offsets, slack = reading.answer.offsets, (svm.n + 16) * svm.space.rounding
+    square = reading.norm_sq - reading.norm_sq_error + _b_sq(svm, offsets)
+    paid = max(square, svm.zero) / 2 + _loss(svm, reading.z - reading.error)
+    return paid * (1 - slack) + _rent(svm, offsets) - slack * _rent_size(svm, offsets)
+
+
+def _cost_error(svm: Instance) -> Scalar:
+    return svm.unrounded.error if svm.unrounded else 0
+
+
+def _b_sq(svm: Instance, offsets: Vector) -> Scalar:
+    return offsets[0] ** 2 / svm.give if svm.give else 0
+
+
+def _rent(svm: Instance, offsets: Vector) -> Scalar:
+    """Σ total·offset, which is −νSρ or CνSε."""
+    return svm.totals @ offsets if svm.groups else 0
+
+
+def _rent_size(svm: Instance, offsets: Vector) -> Scalar:
+    return abs(svm.totals) @ abs(offsets) if svm.groups else 0
+
+
+def _loss(svm: Instance, z: Vector) -> Scalar:
+    if svm.loss.hard:
+        return svm.zero
+    xi = np.maximum(z, svm.zero)
+    return svm.costs @ (xi if svm.loss.capped else xi**2)
 
 
 def _widened(square: Scalar, error: Scalar) -> Scalar:
@@ -135,34 +174,34 @@ def _widened(square: Scalar, error: Scalar) -> Scalar:
 def _enclose_stretched(
     svm: Instance, reading: Reading, dual: DualPoint, stretch: Scalar
 ) -> Enclosure:
-    u, z, error = svm.space.rounding, reading.z, reading.error
-    norm_sq = reading.norm_sq + reading.norm_sq_error
+    u, z, error, offsets = svm.space.rounding, reading.z, reading.error, reading.answer.offsets
+    norm_sq = reading.norm_sq + reading.norm_sq_error + _b_sq(svm, offsets)
     moved = 0
     if stretch != 1:
-        z = 1 - stretch * (1 - z)
-        error = stretch * error + 4 * u * (1 + abs(z))
+        z = svm.targets - stretch * (svm.targets - z)
+        error = stretch * error + 4 * u * (abs(svm.targets) + abs(z))
         moved = (stretch - 1) * root_above(norm_sq)
-    loss, terms = _loss_and_terms(svm, dual, z, error)
+    loss, slack = _loss(svm, z + error), (svm.n + 16) * u
 
-    slack = 1 + (svm.n + 16) * u
-    upper = (stretch**2 * norm_sq / 2 + loss) * slack
-    # The last term covers the rounding of each row's C.
-    gap = ((dual.mismatch + moved + dual.v_error) ** 2 / 2 + terms) * slack + 4 * u * upper
-    gap = min(gap, (upper - dual.value) * slack)
-    return Enclosure(dual.value, upper, gap, (moved + root_above(2 * gap)) * slack, stretch)
+    upper = (stretch**2 * norm_sq / 2 + loss) * (1 + slack)
+    upper += stretch * (_rent(svm, offsets) + slack * _rent_size(svm, offsets))
+    terms = _terms(svm, dual, z, error) + _cost_error(svm) * loss
+    gap = ((dual.mismatch + moved + dual.v_error) ** 2 / 2 + terms) * (1 + slack)
+    gap = min(gap, (upper - dual.value) * (1 + slack))
+    return Enclosure(dual.value, upper, gap, (moved + root_above(2 * gap)) * (1 + slack), stretch)
 
 
-def _loss_and_terms(svm: Instance, dual: DualPoint, z: Vector, error: Any) -> tuple[Scalar, Scalar]:
-    """Bound Σ ℓ(zᵢ) and Σ [ℓ(zᵢ) + ℓ*(α′ᵢ) − α′ᵢzᵢ] for every z within `error`."""
+def _terms(svm: Instance, dual: DualPoint, z: Vector, error: Any) -> Scalar:
+    """Bound Σ [ℓ(zᵢ) + ℓ*(α′ᵢ) − α′ᵢzᵢ] for every z within `error`."""
     u, C, alpha = svm.space.rounding, svm.costs, dual.alpha
-    zero = C[0] * 0
-    inside, outside = np.maximum(z + error, zero), np.maximum(error - z, zero)
-    if svm.penalty == "hard":
-        return zero, alpha @ outside
-    if svm.penalty == "hinge":
-        terms = np.maximum(alpha * outside, (C - alpha) * inside).sum()
-        return C @ inside, terms + dual.imbalance * inside.max()
+    inside, outside = np.maximum(z + error, svm.zero), np.maximum(error - z, svm.zero)
+    # To reach α′ it is enough to lower some αᵢ, unless a total is not 0.
+    reach = max(inside.max(), outside.max()) if svm.totals.any() else inside.max()
+    if svm.loss.hard:
+        return alpha @ outside
+    if svm.loss.capped:
+        return np.maximum(alpha * outside, (C - alpha) * inside).sum() + dual.imbalance * reach
     slack = alpha / (2 * C)
-    apart = np.maximum(abs(inside - slack), abs(np.maximum(z - error, zero) - slack))
-    apart = apart + 2 * u * (inside + slack)
-    return C @ inside**2, alpha @ outside + C @ apart**2 + dual.imbalance * inside.max()
+    apart = np.maximum(abs(inside - slack), abs(np.maximum(z - error, svm.zero) - slack))
+    apart = apart + 4 * u * (inside + slack)
+    return alpha @ outside + C @ apart**2 + dual.imbalance * reach

@@ -5,7 +5,7 @@ however small that is: at a tiny C even the opposite model has almost the optima
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from svmqp.check.condition import Condition, Judged
 from svmqp.check.verdict import certify
 from svmqp.core.arithmetic import Rows, Vector, floats, to_float
 from svmqp.core.instance import Answer
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 
 CONSISTENCY, DIFFERENCES = "consistency", "differences"
 # Scores may be off by this many times `tol`: other tools stop on a looser test than the gap.
@@ -70,8 +70,8 @@ def judge_gently(
 
     `agreement` is its `consistency`, if it has a decision function of its own.
     """
-    svm, proof = problem.instance, optimum.certificate
-    best, space = optimum.answer.seen_from(svm.space.origin), svm.space.centred()
+    svm, proof = problem.centred(), optimum.certificate
+    best, space = optimum.answer.seen_from(svm), svm.space
     certificate = certify(problem, svm, model, tol, reference=reference_of(svm, best))
     distance = math.sqrt(abs(space.bounded_norm_sq(model.w - best.w)[0]))
     moved, spread = (np.ptp(space.scores(w)) / 2 for w in (model.w - best.w, best.w))
@@ -90,8 +90,6 @@ def judge_gently(
         _closeness(SCORES, "scores are the optimum's", (scores - target) / size, problem.rows, tol),
     )
     differing = ((scores > 0) != (target > 0)) & (abs(target) > ON_THE_PLANE * size)
-    # The reference is a float64 point here, so it lends no higher precision.
-    certificate = replace(certificate, arithmetic="float64")
     apart = float(abs(scores - target).max())
     return GentleVerdict(certificate, requirements, distance, apart, problem.rows[differing])
 

@@ -1,93 +1,87 @@
-"""The KKT conditions of the SVM, as residuals that have no units."""
+"""The KKT conditions of the per-row record, as residuals that have no units."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from svmqp.check import condition as names
-from svmqp.check.bounds import Reading
+from svmqp.check.accuracy import Accuracy, share
 from svmqp.check.condition import Condition
-from svmqp.core.arithmetic import UNIT, Rows, Scalar, Vector, root_above, to_float
+from svmqp.check.wording import Wording
+from svmqp.core.arithmetic import UNIT, Rows, Scalar, Vector, floats, root_above, to_float
 from svmqp.core.instance import Instance
+
+CONSTRUCTION = "by construction"
 
 
 def kkt_conditions(
-    svm: Instance, reading: Reading, v: Vector, rows: Rows, tol: float, *, floor: float
+    svm: Instance, accuracy: Accuracy, words: Wording, rows: Rows, tol: float
 ) -> list[Condition]:
-    """Return the five conditions. `v` is Σ αᵢyᵢxᵢ, and `rows` gives each row's input number.
+    """Return the five conditions. `rows` gives each point's number in the input."""
+    reading, unit = accuracy.reading, accuracy.sizes.unit
+    alpha, size = reading.answer.alpha, abs(reading.answer.alpha)
 
-    Stationarity is measured against ‖w‖, or `floor` if that is larger.
-    """
-    alpha = reading.answer.alpha
-    size = abs(alpha)
-    balance = _ratio(abs(svm.y @ alpha), size.sum())
+    def worst(name: str, statement: str, violation: Vector, scale: float = 1.0) -> Condition:
+        row = violation.argmax()
+        if violation[row] <= 0:
+            return Condition(name, statement, 0.0, tol)
+        residual = to_float(violation[row]) / scale
+        return Condition(name, statement, residual, tol, int(rows[row % len(rows)]))
+
+    excess = to_float(abs(svm.excess(alpha, reading.answer.offsets)).max())
+    balance = Condition(names.BALANCE, words.balance, share(excess, to_float(size.sum())), tol)
+    primal = Condition(names.PRIMAL_FEASIBILITY, words.primal_feasibility, 0.0, tol)
     return [
-        _stationarity(svm, reading, v, size.sum(), tol, floor),
-        Condition(names.BALANCE, "Σαᵢyᵢ = 0", balance, tol),
-        _primal_feasibility(svm, reading.z, rows, tol),
-        _dual_feasibility(svm, alpha, size.max(), rows, tol),
-        _complementary_slackness(svm, reading.z, size, rows, tol),
+        _stationarity(svm, accuracy, words, tol),
+        balance if svm.groups or svm.give else replace(balance, note=CONSTRUCTION),
+        worst(primal.name, primal.statement, reading.z, unit)
+        if svm.loss.hard
+        else replace(primal, note=CONSTRUCTION),
+        worst(names.DUAL_FEASIBILITY, words.dual_feasibility, _outside_box(svm, alpha, size.max())),
+        worst(names.COMPLEMENTARY_SLACKNESS, words.slackness, _slack(svm, reading.z, size), unit),
     ]
 
 
-def _stationarity(
-    svm: Instance, reading: Reading, v: Vector, total: Scalar, tol: float, floor: float
-) -> Condition:
-    """Measured against ‖w‖, unless the sum is known to cancel to less than it can resolve."""
-    space, w = svm.space, reading.answer.w
-    if np.array_equal(w, v):
-        note = "" if space.linear else "by construction"
-        return Condition(names.STATIONARITY, "w = Σαᵢyᵢxᵢ", 0.0, tol, note=note)
-    radius = to_float(space.radius)
-    terms = to_float(total) * radius
-    rounding = 16 * UNIT * terms + to_float(space.combine_error(reading.answer.alpha))
-    scale = max(to_float(root_above(reading.norm_sq)), rounding / tol, floor)
-    residual = _ratio(to_float(root_above(space.bounded_norm_sq(w - v)[0])), scale)
-    return Condition(names.STATIONARITY, "w = Σαᵢyᵢxᵢ", residual, tol)
+def with_stray(condition: Condition, weights: Vector, values: Vector) -> Condition:
+    """A row of weight zero is not in the problem, so any multiplier on it is infeasible."""
+    size = abs(floats(values)).reshape(-1, len(weights)).max(axis=0)
+    stray = size * (weights == 0) / (size.max() or 1)
+    if stray.max() <= condition.residual:
+        return condition
+    row, note = int(stray.argmax()), "the row has weight 0"
+    return replace(condition, residual=float(stray[row]), row=row, note=note)
 
 
-def _primal_feasibility(svm: Instance, z: Vector, rows: Rows, tol: float) -> Condition:
-    if svm.penalty == "hard":
-        return _worst(names.PRIMAL_FEASIBILITY, "yᵢ·scoreᵢ ≥ 1", z, rows, tol)
-    statement = "yᵢ·scoreᵢ ≥ 1 − ξᵢ, ξᵢ ≥ 0"
-    return Condition(names.PRIMAL_FEASIBILITY, statement, 0.0, tol, note="by construction")
+def _stationarity(svm: Instance, accuracy: Accuracy, words: Wording, tol: float) -> Condition:
+    """Measured against ‖w‖, unless the sum is known to cancel to less than it can resolve.
+
+    That rounding is the feasible α's, whose size the gap holds to the optimum's.
+    """
+    space, answer, dual = svm.space, accuracy.reading.answer, accuracy.dual
+    feasible = np.array_equal(dual.alpha, answer.alpha)
+    v = dual.v if feasible else space.combine(answer.alpha * svm.y)
+    if np.array_equal(answer.w, v):
+        note = "" if space.linear else CONSTRUCTION
+        return Condition(names.STATIONARITY, words.stationarity, 0.0, tol, note=note)
+    terms = to_float(dual.alpha.sum()) * to_float(space.radius)
+    rounding = 16 * UNIT * terms + to_float(space.combine_error(dual.alpha))
+    apart = to_float(root_above(space.bounded_norm_sq(answer.w - v)[0]))
+    residual = share(apart, max(accuracy.sizes.w, rounding / tol))
+    return Condition(names.STATIONARITY, words.stationarity, residual, tol)
 
 
-def _dual_feasibility(
-    svm: Instance, alpha: Vector, largest: Scalar, rows: Rows, tol: float
-) -> Condition:
+def _outside_box(svm: Instance, alpha: Vector, largest: Scalar) -> Vector:
     violation = -alpha / largest if largest else alpha
-    if svm.penalty != "hinge":
-        return _worst(names.DUAL_FEASIBILITY, "αᵢ ≥ 0", violation, rows, tol)
-    violation = np.maximum(violation, alpha / svm.costs - 1)
-    return _worst(names.DUAL_FEASIBILITY, "0 ≤ αᵢ ≤ Cᵢ", violation, rows, tol)
+    return violation if svm.caps is None else np.maximum(violation, alpha / svm.caps - 1)
 
 
-def _complementary_slackness(
-    svm: Instance, z: Vector, size: Vector, rows: Rows, tol: float
-) -> Condition:
+def _slack(svm: Instance, z: Vector, size: Vector) -> Vector:
     """A row outside its margin has α = 0. A row inside it pays: α = C, or α = 2Cξ."""
     largest = size.max()
-    share = size / largest if largest else size
-    violation = share * -z
-    if svm.penalty == "hard":
-        statement = "αᵢ(yᵢ·scoreᵢ − 1) = 0"
-    elif svm.penalty == "hinge":
-        statement = "αᵢ(yᵢ·scoreᵢ − 1 + ξᵢ) = 0 = (Cᵢ − αᵢ)ξᵢ"
-        violation = np.maximum(violation, np.maximum(1 - size / svm.costs, largest * 0) * z)
-    else:
-        statement = "αᵢ(yᵢ·scoreᵢ − 1 + ξᵢ) = 0, αᵢ = 2Cᵢξᵢ"
-        apart = size / (2 * svm.costs) - z
-        violation = np.maximum(share * apart, -apart)
-    return _worst(names.COMPLEMENTARY_SLACKNESS, statement, violation, rows, tol)
-
-
-def _worst(name: str, statement: str, violation: Vector, rows: Rows, tol: float) -> Condition:
-    row = violation.argmax()
-    if violation[row] <= 0:
-        return Condition(name, statement, 0.0, tol)
-    return Condition(name, statement, to_float(violation[row]), tol, int(rows[row]))
-
-
-def _ratio(part: Scalar, whole: Scalar) -> float:
-    if not part:
-        return 0.0
-    return to_float(part / whole) if whole else np.inf
+    part = size / largest if largest else size
+    if svm.loss.hard:
+        return np.asarray(part * -z)
+    if svm.loss.capped:
+        return np.asarray(np.maximum(part * -z, np.maximum(1 - size / svm.costs, svm.zero) * z))
+    apart = size / (2 * svm.costs) - z
+    return np.asarray(np.maximum(part * apart, -apart))

@@ -1,98 +1,152 @@
 """From a problem and a candidate (w, b, α) to a certificate. No solver is consulted."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from svmqp.check.accuracy import Reference, accuracy_of, bound_above
-from svmqp.check.bounds import DualPoint, dual_point, primal_objective, read
+from svmqp.check.accuracy import Reference, accuracy_of, bound_above, difference
+from svmqp.check.agreement import own_conditions
+from svmqp.check.bounds import primal_objective
 from svmqp.check.certificate import CONVEXITY, Certificate
-from svmqp.check.condition import Condition
-from svmqp.check.kkt import kkt_conditions
-from svmqp.core.arithmetic import Scalar, float_above, fraction, rational, rationals, to_float
+from svmqp.check.condition import DUAL_FEASIBILITY, Condition
+from svmqp.check.kkt import kkt_conditions, with_stray
+from svmqp.check.wording import wording_of
+from svmqp.core.arithmetic import (
+    Scalar,
+    Vector,
+    float_above,
+    floats,
+    fraction,
+    rational,
+    root_above,
+    to_float,
+)
 from svmqp.core.instance import Answer, Instance
-from svmqp.core.problem import SVMProblem
-from svmqp.core.rational import RationalMatrixSpace
+from svmqp.core.problem import Problem
+from svmqp.display import number
+
+DEFAULT_TOLERANCE = 1e-6
 
 
 def certify(
-    problem: SVMProblem,
+    problem: Problem,
     svm: Instance,
-    answer: Answer,
+    given: Answer,
     tol: float,
     *,
     reference: Reference | None = None,
     exact: bool = False,
+    own: Answer | None = None,
+    per_row: Sequence[Vector] = (),
 ) -> Certificate:
-    """Judge `answer` on `svm`, which is `problem` in float64 or in rationals."""
-    svm, answer, offset = _centred(problem, svm, answer)
-    reading, dual = read(svm, answer), dual_point(svm, answer)
-    accuracy = accuracy_of(svm, reading, dual, reference)
-    feasible = np.array_equal(dual.alpha, answer.alpha)
-    v = dual.v if feasible else svm.space.combine(answer.alpha * svm.y)
+    """Judge an answer on `svm`, which is `problem` in float64 or in rationals.
 
-    bound, plain = (_as_fraction, fraction) if exact else (bound_above, to_float)
-    low, high = (rational(end) - offset if offset else end for end in accuracy.b_interval)
+    `own` is the solver's answer from which it was polished, and is compared with it if it is
+    optimal. `per_row` are the candidate's vectors
+    over all input rows, which must be 0 where the weight is.
+    """
+    answer, words = given.seen_from(svm), wording_of(problem)
+    mended = _effect_of_mending(problem, svm, answer.w)
+    accuracy = accuracy_of(svm, answer, reference, mended)
+    reading, dual, bounds = accuracy.reading, accuracy.dual, accuracy.bounds
+    kkt = kkt_conditions(svm, accuracy, words, problem.rows, tol)
+    for values in per_row if len(problem.rows) < problem.n else ():
+        kkt = [
+            with_stray(each, problem.weights, values) if each.name == DUAL_FEASIBILITY else each
+            for each in kkt
+        ]
+    convexity = _convexity(problem, svm, words.convexity, tol)
+    needs = _arithmetic_needs(problem, svm, exact)
+    proofs, owned = (*accuracy.conditions(tol, words.offsets), convexity, *needs), []
+    if own is not None and all(kkt) and all(proofs):
+        space = svm.space if svm.space.rounding else problem.centred().space
+        step = difference(space, own.w, given.w)
+        owned = own_conditions(space, accuracy, own.seen_from(svm), step, tol)
+
+    long = exact and not svm.space.rounding
+    bound, plain = (_as_fraction, fraction) if long else (bound_above, to_float)
+    shift = svm.shift_of(given.w)
+
+    def end(value: Scalar, open_end: float) -> Any:
+        return open_end if value is None else plain(rational(value) - shift if shift else value)
+
     return Certificate(
-        tuple(kkt_conditions(svm, reading, v, problem.rows, tol, floor=accuracy.unit or 0.0)),
-        (*accuracy.conditions(tol), _convexity(problem, svm, dual, tol), *_input(problem, svm)),
-        lower=0 - bound(-accuracy.bounds.lower),
-        upper=bound(accuracy.bounds.upper),
+        tuple(kkt),
+        proofs,
+        lower=0 - bound(-bounds.lower),
+        upper=bound(bounds.upper),
         primal_objective=plain(primal_objective(svm, reading)),
         dual_objective=plain(dual.objective),
-        gap=bound(accuracy.bounds.gap),
+        gap=bound(bounds.gap),
         relative_gap=bound(accuracy.relative_gap),
         w_error=accuracy.w_error,
         score_error=accuracy.score_error,
         score_rounding=float_above(np.max(reading.error)),
-        w_norm=accuracy.w_norm,
-        b_interval=(plain(low), plain(high)),
+        score_unit=accuracy.sizes.unit,
+        w_norm=to_float(root_above(reading.norm_sq)),
+        offset_intervals=tuple(
+            (end(low, -math.inf), end(high, math.inf)) for low, high in accuracy.intervals
+        ),
         arithmetic=_arithmetic(svm, reference, exact),
+        own=tuple(owned),
+        notes=_mending_note(problem, svm, mended),
     )
 
 
-def _centred(problem: SVMProblem, svm: Instance, answer: Answer) -> tuple[Instance, Answer, Scalar]:
-    """Measure data that lies far from zero from its own middle. Also returns the change in b."""
-    origin = problem.instance.space.centred().origin
-    offset = 0 if origin is None else rationals(origin) @ rationals(answer.w)
-    if svm.space.rounding:
-        return svm.with_space(svm.space.centred()), answer.seen_from(origin), offset
-    if origin is not None and isinstance(svm.space, RationalMatrixSpace):
-        svm = svm.with_space(RationalMatrixSpace(svm.space.X - rationals(origin)))
-    return svm, replace(answer.as_rationals(), b=rational(answer.b) + offset), offset
+def _effect_of_mending(problem: Problem, svm: Instance, w: Vector) -> float:
+    """Return how far a score under the given matrix is from that under the one that is solved."""
+    shift, skew = to_float(svm.space.shift), problem.convexity.skew
+    if not shift and skew is None:
+        return 0.0
+    beta = floats(w)
+    return float(1.01 * (shift * abs(beta) + (0 if skew is None else abs(skew @ beta))).max())
 
 
-def _convexity(problem: SVMProblem, svm: Instance, dual: DualPoint, tol: float) -> Condition:
-    """A matrix that is convex only within rounding passes if that rounding cannot move a score."""
-    convexity, statement = problem.convexity, "K ⪰ 0 on Σαᵢyᵢ = 0"
+def _mending_note(problem: Problem, svm: Instance, effect: float) -> tuple[str, ...]:
+    shift, symmetric = to_float(svm.space.shift), problem.convexity.skew is None
+    if symmetric and not shift:
+        return ()
+    solved = "itself" if symmetric else "its symmetric part"
+    solved += f" plus a shift of {number(shift, 2)} on its diagonal" if shift else ""
+    return (
+        f"K is {'semidefinite' if symmetric else 'symmetric'} only within its own rounding, so it "
+        f"was solved as {solved}. That moves a score by up to {number(effect, 2)}, which counts "
+        "against the limit on the scores. A lower C, or a built-in kernel, lessens it.",
+    )
+
+
+def _convexity(problem: Problem, svm: Instance, statement: str, tol: float) -> Condition:
+    convexity = problem.convexity
     if convexity.refuted:
         return Condition(CONVEXITY, statement, -convexity.curvature, convexity.allowance)
     if not convexity.tested:
         return Condition(CONVEXITY, "K is small enough to test", math.inf, tol)
-    if convexity.shift is None:
-        return Condition(CONVEXITY, statement, 0.0, tol, note="by its formula")
-    shift = getattr(svm.space, "shift", convexity.shift)
-    moved, note = to_float(shift * dual.alpha.max()), "within rounding" if shift else "tested"
-    if moved > tol:
-        statement = "K's rounding moves no score: lower C, or name a built-in kernel"
-    return Condition(CONVEXITY, statement, moved, tol, note=note)
+    tested = "within rounding" if svm.space.shift else "tested"
+    note = "by its formula" if convexity.shift is None else tested
+    return Condition(CONVEXITY, statement, 0.0, tol, note=note)
 
 
-def _input(problem: SVMProblem, svm: Instance) -> list[Condition]:
-    """A proof in float64 says nothing about numbers that float64 could not hold."""
-    if not (problem.is_rounded and svm.space.rounding):
-        return []
-    return [Condition("input", "float64 holds X and the weights: convert them", math.inf, 0.0)]
+def _arithmetic_needs(problem: Problem, svm: Instance, exact: bool) -> list[Condition]:
+    """A proof in float64 is not exact, and says nothing about numbers that it could not hold."""
+    needs = {
+        ("input", "float64 holds X, y and the weights: convert them"): problem.is_rounded,
+        ("exactness", "finished in rationals"): exact,
+    }
+    unmet = [names for names, needed in needs.items() if needed and svm.space.rounding]
+    return [Condition(name, statement, math.inf, 0.0) for name, statement in unmet]
 
 
 def _arithmetic(svm: Instance, reference: Reference | None, exact: bool) -> str:
-    if exact and getattr(svm.space, "shift", None):
+    if svm.space.rounding:
+        long = reference is not None and reference.w.dtype == object
+        return "higher precision" if long else "float64"
+    if not exact:
+        return "higher precision"
+    if svm.space.shift:
         return "exact for K plus a shift"
-    if exact:
-        return "ball arithmetic" if getattr(svm.space, "entry_error", 0) else "exact"
-    return "float64" if svm.space.rounding and reference is None else "higher precision"
+    return "ball arithmetic" if svm.space.entry_error else "exact"
 
 
 def _as_fraction(value: Scalar) -> Any:

@@ -7,10 +7,9 @@ import numpy as np
 from svmqp.check.bounds import read
 from svmqp.core.arithmetic import Rows, Vector, floats, fractions
 from svmqp.core.instance import Answer, Instance
-from svmqp.core.kernel_space import GramSpace
 from svmqp.core.matrix_space import dense
-from svmqp.core.problem import SVMProblem
-from svmqp.core.rational import RationalMatrixSpace, rational_instance
+from svmqp.core.problem import Problem
+from svmqp.core.unrounded import rational_instance
 from svmqp.display import Block, Displayable, Table, number, vector
 
 SHOWN_ROWS = 12
@@ -24,7 +23,8 @@ class Witness(Displayable):
     ----------
     rows, y, weights
         Input rows, their labels as ±1, and `Fraction`s that add up to 1 within each class. The two
-        classes' weighted means are the same point.
+        classes' weighted means are the same point. With no intercept they may instead add up to 1
+        in all, and then Σ weightᵢ·yᵢxᵢ = 0.
     exact_point
         That point as `Fraction`s. None under a kernel, where it lies in feature space.
     """
@@ -33,7 +33,7 @@ class Witness(Displayable):
     y: Vector
     weights: Vector
     exact_point: Vector | None
-    problem: SVMProblem
+    problem: Problem
 
     @property
     def point(self) -> Vector | None:
@@ -42,6 +42,11 @@ class Witness(Displayable):
 
     def sentence(self) -> str:
         """State the fact."""
+        if self.weights.sum() == 1:
+            return (
+                f"The origin is a mean of yᵢxᵢ over rows {vector(self.rows, 8)}, so no plane "
+                "through it separates them."
+            )
         if len(self.rows) == 2:
             return (
                 f"Rows {self.rows[0]} and {self.rows[1]} are the same point with opposite labels."
@@ -59,25 +64,28 @@ class Witness(Displayable):
 
 
 def checked_witness(
-    problem: SVMProblem, rows: Rows, weights: Vector, *, decimal: bool = False
+    problem: Problem, rows: Rows, weights: Vector, *, decimal: bool = False
 ) -> Witness | None:
     """Return the witness if the rational `weights` on `rows` of the instance really are one."""
     rows, weights = rows[weights != 0], weights[weights != 0]
     if not len(rows) or weights.min() < 0:
         return None
     svm = rational_instance(problem, rows=rows, decimal=decimal)
-    if svm.y @ weights != 0:
+    balanced = svm.y @ weights == 0
+    if not balanced and problem.intercept != "none":
         return None
-    weights = 2 * weights / weights.sum()
-    space, stored, point = svm.space, problem.instance.space, None
-    if isinstance(space, RationalMatrixSpace):
+    weights = (2 if balanced else 1) * weights / weights.sum()
+    space, point = svm.space, None
+    if space.linear:
         common = not space.combine(weights * svm.y).any()
-        point = fractions(space.combine(weights * (svm.y > 0)))
+        point = fractions(space.combine(weights * (svm.y > 0))) if balanced else None
     elif problem.kernel.transcendental:
         points = dense(problem.source[problem.rows[rows]])
-        common = bool((points == points[0]).all())
-    elif isinstance(stored, GramSpace) and len(rows) == 2 and not problem.is_rounded:
-        common = bool(stored.same_rows(rows[:1], rows[1:])[0]) or _is_null(svm, weights)
+        common = balanced and bool((points == points[0]).all())
+    elif problem.kernel.is_stored and balanced and len(rows) == 2 and not problem.is_rounded:
+        K = problem.given_matrix
+        twins = np.array_equal(*K[rows]) and np.array_equal(*K[:, rows].T)
+        common = twins or _is_null(svm, weights)
     else:
         common = _is_null(svm, weights)
     return (

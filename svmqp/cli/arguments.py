@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from svmqp.core.kernels import NAMES
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io.dataset import Dataset

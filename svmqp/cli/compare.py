@@ -5,7 +5,7 @@ import argparse
 from svmqp.cli import arguments
 from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.display import as_text
-from svmqp.workflow.comparison import compare_solvers
+from svmqp.pipeline.comparison import compare_solvers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

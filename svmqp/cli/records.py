@@ -6,7 +6,7 @@ from typing import Any
 
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import Condition
-from svmqp.workflow.solution import Solution
+from svmqp.pipeline.solution import Solution
 
 
 def condition_records(conditions: Iterable[Condition]) -> list[dict[str, Any]]:

@@ -9,8 +9,8 @@ from svmqp.core.instance import FORMS
 from svmqp.display import as_text
 from svmqp.errors import InputError
 from svmqp.io.writing import require_writable
+from svmqp.pipeline.solving import solve
 from svmqp.saved.saving import save_answer
-from svmqp.workflow.solving import solve
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

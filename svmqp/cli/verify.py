@@ -8,7 +8,7 @@ from svmqp.cli.records import certificate_record, solution_record
 from svmqp.display import as_text
 from svmqp.errors import NotSeparableError, require
 from svmqp.io.writing import require_writable
-from svmqp.workflow.verification import Verification, verify
+from svmqp.pipeline.verification import Verification, verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,6 @@ with a float raises `TypeError`, so rounding cannot creep into an exact result u
 """
 
 import math
-from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -38,6 +37,8 @@ def rational(value: Any, *, decimal: bool = False) -> Scalar:
     """
     if isinstance(value, fmpq):
         return value
+    if type(value) is float and not decimal:
+        return fmpq(*value.as_integer_ratio())
     if isinstance(value, (float, np.floating)) and decimal:
         value = Decimal(str(value))
     elif isinstance(value, str):
@@ -135,14 +136,6 @@ def leading_part(values: Vector, bits: int) -> Vector:
     exponent = math.frexp(float(np.abs(values).max()))[1]
     shift = math.ldexp(1.5, exponent + 52 - bits)
     return (values + shift) - shift
-
-
-def slices(values: Vector, bits: int) -> Iterator[Vector]:
-    """Yield arrays of `bits` bits each whose sum is exactly `values`."""
-    while values.any():
-        part = leading_part(values, bits)
-        yield part
-        values = values - part
 
 
 def partial_sums(values: Vector) -> list[float]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core import inputs
+from svmqp.core import inputs, long_kernel
 from svmqp.core.arithmetic import (
     UNIT,
     Matrix,
@@ -17,19 +17,19 @@ from svmqp.core.arithmetic import (
     rational,
     rational_product,
     rationals,
+    to_float,
 )
 from svmqp.core.instance import Answer
 from svmqp.core.kernel_space import KernelSpace
 from svmqp.core.kernels import Kernel
 from svmqp.core.matrix_space import MatrixSpace, dense
-from svmqp.core.problem import SVMProblem
-from svmqp.core.rational import BITS, rational_kernel
+from svmqp.core.problem import Problem
+from svmqp.core.rational import BITS, LONG_VALUES
+from svmqp.core.unrounded import rational_kernel
 from svmqp.errors import InputError
 
-# A score whose float64 error may pass this, relative to max(1, |score|), is redone in rationals.
+# A score whose float64 error may pass this, relative to max(1, |score|), gets more digits.
 SCORE_TOLERANCE = 1e-6
-# That is only tried up to this many coefficients; larger models were certified in float64.
-MOST_LONG_COEFFICIENTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Hyperplane:
     decimal: bool = False
 
     @classmethod
-    def of(cls, problem: SVMProblem, answer: Answer, *, decimal: bool = False) -> "Hyperplane":
+    def of(cls, problem: Problem, answer: Answer, *, decimal: bool = False) -> "Hyperplane":
         """Return the plane of an answer to `problem.instance`."""
         if problem.kernel.name == "linear":
             return cls(problem.kernel, answer.w, answer.b, problem.d, decimal=decimal)
@@ -75,11 +75,11 @@ class Hyperplane:
         with np.errstate(over="ignore", invalid="ignore"):
             scores, error = self._float_scores(points)
         require_finite(scores)
-        doubtful = np.flatnonzero(error > SCORE_TOLERANCE * np.maximum(1, abs(scores)))
-        if len(self.coefficients) <= MOST_LONG_COEFFICIENTS:
-            for start in range(0, len(doubtful), 1024):
-                rows = doubtful[start : start + 1024]
-                scores[rows] = floats(self._rational_scores(dense(source[rows])))
+        doubtful = np.flatnonzero(_in_doubt(scores, error))
+        step = max(1, min(1024, LONG_VALUES // len(self.coefficients)))
+        for start in range(0, len(doubtful), step):
+            rows = doubtful[start : start + step]
+            scores[rows] = self._long_scores(source[rows])
         return scores
 
     @cached_property
@@ -93,31 +93,49 @@ class Hyperplane:
         return self.kernel.values(X, self._support_space.points.X)
 
     def _float_scores(self, points: MatrixSpace) -> tuple[Vector, Any]:
-        answer = Answer(self.coefficients, self.b, np.empty(0))
+        w, b = floats(self.coefficients), self.b
         if self.kernel.name == "linear":
             space = points.centred()
-            answer = answer.seen_from(space.origin)
-            scores, error = space.bounded_scores(answer.w)
-        elif self.kernel.name in ("precomputed", "callable"):
-            answer = answer.as_floats()
+            if space.origin is not None:
+                b = rational(b) + rationals(space.origin) @ rationals(self.coefficients)
+            scores, error = space.bounded_scores(w)
+        elif self.kernel.is_stored:
             values = MatrixSpace(self._stored_values(points.factor().features))
-            scores, error = values.bounded_scores(answer.w)
+            scores, error = values.bounded_scores(w)
         else:
-            answer = answer.as_floats()
-            scores, error = self._support_space.scores_of(points, answer.w)
-        return scores + answer.b, error + UNIT * abs(answer.b)
+            scores, error = self._support_space.scores_of(points, w)
+        return scores + to_float(b), error + UNIT * abs(to_float(b))
+
+    def _long_scores(self, X: Matrix) -> Vector:
+        """Use 30 digits of the kernel's values if they are enough, and otherwise rationals."""
+        formula = self.kernel.name != "linear" and not self.kernel.is_stored
+        given = (X, self.support_vectors)
+        stored = formula and not self.decimal and all(each.dtype != object for each in given)
+        if stored and long_kernel.reaches(self.kernel):
+            columns = long_kernel.kernel_columns(
+                self.kernel, *(each.astype(float) for each in given)
+            )
+            exact, error = columns.times(rationals(self.coefficients))
+            scores = floats(exact + rational(self.b))
+            if not _in_doubt(scores, floats(error)).any():
+                return scores
+        return floats(self._rational_scores(dense(X)))
 
     def _rational_scores(self, X: Vector) -> Vector:
         coefficients = rationals(self.coefficients)
-        if self.kernel.name in ("precomputed", "callable"):
+        if self.kernel.is_stored:
             X = self._stored_values(X)
         values = rationals(X, decimal=self.decimal)
-        if self.kernel.name not in ("linear", "precomputed", "callable"):
+        if self.kernel.name != "linear" and not self.kernel.is_stored:
             vectors = rationals(dense(self.support_vectors), decimal=self.decimal)
             bits = BITS + int(abs(coefficients).sum().ceil()).bit_length()
             kernel = rational_kernel(self.kernel, decimal=self.decimal)
             values = kernel.rational_values(values, vectors, bits)
         return np.asarray(rational_product(values, coefficients) + rational(self.b))
+
+
+def _in_doubt(scores: Vector, error: Any) -> Vector:
+    return np.asarray(error > SCORE_TOLERANCE * np.maximum(1, abs(scores)))
 
 
 def require_finite(scores: Vector) -> None:

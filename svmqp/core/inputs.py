@@ -161,6 +161,33 @@ def read_labels(y: Any, n: int) -> tuple[Vector, Vector]:
     )
 
 
+def read_targets(y: Any, n: int) -> tuple[Vector, Vector]:
+    """Return a regression's targets as they were given, and in float64."""
+    given = read_numbers(y, "y").copy()
+    given = given.ravel() if given.shape == (n, 1) else given
+    if given.shape != (n,):
+        raise InputError(f"X has {n:,} rows but y has shape {given.shape}. Give one target a row.")
+    targets = as_float(given)
+    good = abs(targets) <= WIDEST_RANGE
+    if not good.all():
+        row = np.argmin(good)
+        raise InputError(
+            f"y[{row}] is {targets[row]}. Every target must be finite and smaller than "
+            f"{WIDEST_RANGE:g}: drop or fill such rows, or rescale y."
+        )
+    if 0 < abs(targets).max() < 1 / WIDEST_RANGE:
+        raise InputError(f"Every target is smaller than {1 / WIDEST_RANGE:g}. Rescale y.")
+    return given, targets
+
+
+def read_vector(values: Any, name: str, size: int) -> Vector:
+    """Return so many numbers, given as a list, a row or a column."""
+    array = read_numbers(dense(values) if sparse.issparse(values) else values, name)
+    if array.size != size or max(array.shape, default=1) != size:
+        raise InputError(f"{name} has shape {array.shape}, but needs {size:,} entries.")
+    return array.ravel()
+
+
 def read_scalar(value: Any, name: str, *, positive: bool = True) -> Any:
     """Return a finite number: a float as it is, and anything else as a `Fraction`."""
     array = read_numbers(value, name)

@@ -4,7 +4,7 @@ import copy
 import math
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -13,8 +13,8 @@ from svmqp.core.arithmetic import UNDERFLOW, UNIT, Matrix, Rows, Vector
 from svmqp.core.kernels import Kernel
 from svmqp.core.matrix_space import MatrixSpace, squared_norms
 from svmqp.core.memory import require_memory
-from svmqp.core.space import Factor, Space
-from svmqp.core.tiles import Tiles, product_terms
+from svmqp.core.space import Factor, Panel, RowPanel, Space
+from svmqp.core.tiles import TilePanel, Tiles, product_terms
 
 # The error of NumPy's exp and tanh, in units of UNIT, with room to spare.
 FUNCTION_ERROR = 8
@@ -28,17 +28,18 @@ REMEMBERED = 8
 STORED_ROWS = 400
 # This many rows of a stored Gram matrix fit in a core's cache.
 GATHERED_ROWS = 32
+# The most entries of X that are prepared once for the tiles: 256 MB.
+PREPARED_ENTRIES = 2**25
 
 
 class ImplicitSpace(Space):
     """A space whose vectors are coefficients β, with scores Kβ.
 
-    `shift` is None if K is positive semidefinite by its formula. Otherwise K + shift·I has been
-    found to be so on Σβ = 0, and the error bounds cover both that shift and any Σβ ≠ 0.
+    A `conditional` K is semidefinite only on Σβ = 0, and the error bounds then cover any Σβ ≠ 0.
     """
 
     linear = False
-    shift: float | None = None
+    conditional = False
 
     @property
     @abstractmethod
@@ -50,26 +51,13 @@ class ImplicitSpace(Space):
         """Return Kβ and its rounding error."""
 
     @property
-    def entry_error(self) -> float:
-        """A bound on the error of any one Kᵢⱼ. Stored values have none."""
-        return 0.0
-
-    @property
     def radius(self) -> float:
-        if self.shift is None:
-            return math.sqrt(self.largest) * (1 + 4 * UNIT)
-        return 2.01 * math.sqrt(self.largest + self.shift)
-
-    def shifted(self, shift: float | None) -> Self:
-        """Return this space with the outcome of its convexity test."""
-        twin = copy.copy(self)
-        twin.shift = shift
-        return twin
+        return math.sqrt(self.largest) * (2.01 if self.conditional else 1 + 4 * UNIT)
 
     def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
         scores, error = self.product(w)
-        if self.shift is not None:
-            error = error + self.shift * abs(w) + 4.01 * self.largest * abs(math.fsum(w))
+        if self.conditional:
+            error = error + 4.01 * self.largest * abs(math.fsum(w))
         return scores, error + UNDERFLOW
 
     def factor(self) -> Factor:
@@ -77,29 +65,22 @@ class ImplicitSpace(Space):
 
     @cached_property
     def _factor(self) -> Factor:
-        require_memory(
-            24 * self.n**2,
-            f"Explicit kernel features for {self.n:,} rows",
-            "Use solve or verify with screening on, which need no such matrix.",
-        )
-        everything = np.arange(self.n)
-        K = self.gram(everything, everything)
-        features, pivots = pivoted_cholesky(K)
-        if self.shift is None:
-            return Factor(features, pivots)
-        if abs(K - features @ features.T).max() <= math.sqrt(UNIT) * self.largest:
-            return Factor(features, pivots)
+        K = self.whole_gram()
+        if not self.conditional:
+            return Factor(*pivoted_cholesky(K))
         return Factor(*pivoted_cholesky(K - K[0] - K[:, :1] + K[0, 0]), anchor=0)
 
-    def from_factor(self, u: Vector, b: float) -> tuple[Vector, float]:
-        factor, beta = self.factor(), np.zeros(self.n)
+    def from_factor(self, u: Vector, near: Vector | None = None) -> tuple[Vector, float]:
+        factor = self.factor()
+        beta = np.zeros(self.n) if near is None else near.copy()
         triangle = factor.features[factor.pivots]
         if triangle.any():
-            beta[factor.pivots] = solve_triangular(triangle, u, lower=True, trans="T")
+            left = u - beta @ factor.features
+            beta[factor.pivots] += solve_triangular(triangle, left, lower=True, trans="T")
         if factor.anchor is None:
-            return beta, b
+            return beta, 0.0
         beta[factor.anchor] -= beta.sum()
-        return beta, b - self.scores(beta)[factor.anchor]
+        return beta, -self.scores(beta)[factor.anchor]
 
     def condense(self, rows: Rows, mixes: list[Vector]) -> "GramSpace":
         size = len(rows) + len(mixes)
@@ -116,41 +97,67 @@ class ImplicitSpace(Space):
             scores = (running[k + 1] - running[k]) / mix.sum()
             column = [*scores[rows], *(other @ scores / other.sum() for other in mixes)]
             K[len(rows) + k] = K[:, len(rows) + k] = column
-        return GramSpace(K).shifted(self.shift)
+        return GramSpace(K, conditional=self.conditional)
 
 
 class GramSpace(ImplicitSpace):
-    """A stored, symmetric Gram matrix."""
+    """A stored, symmetric Gram matrix, which is semidefinite unless it is `conditional`."""
 
-    def __init__(self, K: Vector) -> None:
-        self.K = K
+    def __init__(
+        self, K: Vector, *, conditional: bool = False, shift: float = 0, entry_error: float = 0
+    ) -> None:
+        self.K, self.conditional, self.shift, self.entry_error = K, conditional, shift, entry_error
         self.n = self.width = len(K)
 
     @cached_property
+    def _sizes(self) -> Vector:
+        """r, with |Kᵢⱼ| ≤ rᵢrⱼ."""
+        if self.conditional:
+            return np.full(self.n, math.sqrt(max(self.K.max(), -self.K.min()) + self.entry_error))
+        return np.asarray(np.sqrt(abs(self.K.diagonal()) + 2 * self.entry_error))
+
+    @cached_property
     def largest(self) -> float:
-        return float(max(self.K.max(), -self.K.min()))
+        return float(self._sizes.max() ** 2 * (1 + 4 * UNIT))
 
     def scores(self, w: Vector) -> Vector:
         return np.asarray(self.K @ w)
 
     def product(self, beta: Vector) -> tuple[Vector, Any]:
-        step = max(64, math.isqrt(self.n))
+        step, size = max(64, math.isqrt(self.n)), abs(beta)
         cuts = [slice(start, start + step) for start in range(0, self.n, step)]
         scores = np.asarray(sum(beta[cut] @ self.K[cut] for cut in cuts))
         terms = min(step, self.n) + len(cuts) + 2
-        return scores, terms * UNIT * self.largest * abs(beta).sum()
+        error = terms * UNIT * (self._sizes @ size) * self._sizes
+        return scores, error + 1.01 * self.entry_error * size.sum()
 
     def gram(self, rows: Rows, columns: Rows) -> Vector:
         return submatrix(self.K, rows, columns)
 
     def take(self, rows: Rows) -> "GramSpace":
-        return GramSpace(self.gram(rows, rows)).shifted(self.shift)
+        K = self.gram(rows, rows)
+        return GramSpace(K, conditional=self.conditional, entry_error=self.entry_error)
+
+    def panel(self, rows: Rows, *, rough: bool) -> Panel:
+        return _StoredPanel(self, rows)
 
     def fingerprints(self) -> Vector:
         return MatrixSpace(self.K).fingerprints()
 
     def same_rows(self, first: Rows, second: Rows) -> Vector:
         return MatrixSpace(self.K).same_rows(first, second)
+
+
+class _StoredPanel(RowPanel):
+    space: GramSpace
+    is_stored = True
+
+    def matrix(self, places: Rows) -> Vector:
+        whole = np.array_equal(self.rows[places], np.arange(self.space.n))
+        return self.space.K if whole else super().matrix(places)
+
+    def product(self, places: Rows, a: Vector) -> Vector:
+        return np.asarray((a @ self.space.K[self.rows[places]])[self.rows])
 
 
 class KernelSpace(ImplicitSpace):
@@ -200,7 +207,8 @@ class KernelSpace(ImplicitSpace):
         return float(self._sizes[0].max() ** 2)
 
     @property
-    def entry_error(self) -> float:
+    def value_error(self) -> float:
+        """A bound on the error of any one value that `gram` gives."""
         return float(2 * self._sizes[1].max() * UNIT * self.largest)
 
     def remembering(self) -> "KernelSpace":
@@ -211,6 +219,16 @@ class KernelSpace(ImplicitSpace):
         if self.n <= STORED_ROWS:
             twin._stored = twin.gram(np.arange(self.n), np.arange(self.n))
         return twin
+
+    def stored(self) -> GramSpace:
+        return GramSpace(self.whole_gram() if self._stored is None else self._stored)
+
+    def panel(self, rows: Rows, *, rough: bool) -> Panel:
+        if self._stored is not None or self.points.entries > PREPARED_ENTRIES:
+            return super().panel(rows, rough=rough)
+        single = rough and self.tiles.origin is not None
+        tiles = Tiles(self.kernel, self.tiles.origin, np.float32 if single else float)
+        return TilePanel(tiles, tiles.left(self.points.fetch(rows)))
 
     def product(self, beta: Vector) -> tuple[Vector, Any]:
         if self._stored is not None:
@@ -255,8 +273,8 @@ class KernelSpace(ImplicitSpace):
 
     def take(self, rows: Rows) -> "ImplicitSpace":
         if self._stored is not None:
-            return GramSpace(self.gram(rows, rows)).shifted(self.shift)
-        return KernelSpace(self.kernel, self.points.take(rows)).shifted(self.shift)
+            return GramSpace(self.gram(rows, rows))
+        return KernelSpace(self.kernel, self.points.take(rows))
 
     def fingerprints(self) -> Vector:
         return self.points.fingerprints()
@@ -279,7 +297,7 @@ def pivoted_cholesky(K: Vector, tolerance: float = -1.0) -> tuple[Vector, Rows]:
 
     Pivots under `tolerance` count as zero. The default is LAPACK's, n·ε·max Kᵢᵢ.
     """
-    triangle, order, rank, _ = lapack.dpstrf(K, lower=1, tol=tolerance)
+    triangle, order, rank, _ = lapack.dpstrf(K.T, lower=1, tol=tolerance)
     features = np.zeros((len(K), max(rank, 1)))
     features[order - 1, :rank] = np.tril(triangle[:, :rank])
     return features, (order[: max(rank, 1)] - 1).astype(np.intp)

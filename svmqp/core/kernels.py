@@ -9,9 +9,12 @@ from flint import arb, ctx, fmpq
 from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Vector, rational, rational_product
+from svmqp.core.clock import checkpoint
 from svmqp.core.matrix_space import dense, inner_products
 
 NAMES = ("linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed")
+# So many products of rationals take a fraction of a second, between two looks at the clock.
+RATIONAL_BLOCK = 200_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Kernel:
     def by_distance(self) -> bool:
         """Whether the kernel depends on x − z alone. Distinct points are then separable."""
         return self.name in ("rbf", "laplacian")
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether the values are given as a matrix, and not by a formula."""
+        return self.name in ("precomputed", "callable")
 
     @property
     def transcendental(self) -> bool:
@@ -69,6 +77,12 @@ class Kernel:
 
     def rational_values(self, A: Vector, B: Vector, bits: int) -> Vector:
         """Return k(aᵢ, bⱼ) for rational rows and parameters: exact, or within 2^−bits."""
+        step = max(1, RATIONAL_BLOCK // B.size)
+        parts = [self._rational_block(A[k : k + step], B, bits) for k in range(0, len(A), step)]
+        return np.concatenate(parts)
+
+    def _rational_block(self, A: Vector, B: Vector, bits: int) -> Vector:
+        checkpoint()
         gamma, coef0 = rational(self.gamma), rational(self.coef0)
         if self.name == "laplacian":
             argument = -gamma * np.array([abs(B - row).sum(axis=1) for row in A])

@@ -9,15 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arithmetic import (
-    UNDERFLOW,
-    UNIT,
-    Matrix,
-    Rows,
-    Vector,
-    exact_sum,
-    slices,
-)
+from svmqp.core.arithmetic import UNDERFLOW, UNIT, Matrix, Rows, Vector, exact_sum, rationals
+from svmqp.core.clock import checkpoint
+from svmqp.core.digits import Digits, Limbs, with_values
 from svmqp.core.space import Factor, Space
 from svmqp.core.threads import map_slices
 
@@ -30,8 +24,6 @@ BLOCK_ENTRIES = 2**20
 VERY_SPARSE = 0.04
 # BLAS makes about this many products in the time of one kernel value.
 PRODUCTS_PER_VALUE = 100
-# Two slices of this many bits multiply, and add up over a block, without rounding.
-SLICE_BITS = 19
 # Above this allowance on a score, a second pass finds a sharper one, column by column.
 COARSE_ERROR = 1e-11
 # Data is centred when its mean is this many times its spread: overall, or in one column.
@@ -63,7 +55,7 @@ def inner_products(A: Matrix, B: Matrix) -> Vector:
 def squared_norms(X: Matrix) -> Vector:
     """Return ‖xᵢ‖² for each row of a block."""
     if sparse.issparse(X):
-        return np.asarray(_with_values(X, X.data**2) @ np.ones(X.shape[1]))
+        return np.asarray(with_values(X, X.data**2) @ np.ones(X.shape[1]))
     return np.asarray(np.einsum("ij,ij->i", X, X))
 
 
@@ -125,7 +117,6 @@ class MatrixSpace(Space):
 
     @property
     def entries(self) -> int:
-        """About how many numbers the rows store."""
         return int(self.X.nnz * self.n / self.X.shape[0]) if self.is_sparse else self.n * self.width
 
     def scores(self, w: Vector) -> Vector:
@@ -146,9 +137,9 @@ class MatrixSpace(Space):
 
     def remembering(self) -> "MatrixSpace":
         if self.n <= BLOCK_ROWS:
-            return self.centred()
-        _ = self.centred().radius  # Computed now, so that the twin shares it.
-        twin = copy.copy(self.centred())
+            return self
+        _ = self.radius  # Computed now, so that the twin shares it.
+        twin = copy.copy(self)
         twin._passes = []
         return twin
 
@@ -160,10 +151,10 @@ class MatrixSpace(Space):
         terms = self.n if self.is_sparse else blocked
         return (terms + 4) * UNIT * self.radius * float(abs(a).sum())
 
-    def exact_combine(self, a: Vector) -> Vector:
-        """Return Σ aᵢxᵢ in rationals, at the cost of a few float passes."""
-        partials = np.array([v for block in self.map_blocks(_exact_partials, a) for v in block])
-        return np.array([exact_sum(column) for column in partials.reshape(-1, self.width).T])
+    def exact_combine(self, a: Vector, origin: Vector | None = None) -> Vector:
+        """Return Σ aᵢ(xᵢ − origin) in rationals, at the cost of a few float passes."""
+        total = np.asarray(sum(self.map_blocks(_exact_combine, a)))
+        return total if origin is None else total - exact_sum(a) * rationals(origin)
 
     def moments(self, weights: Vector) -> Vector:
         return np.asarray(sum(self.map_blocks(_moments, weights)))
@@ -231,10 +222,6 @@ def _sample_rows(width: int) -> int:
     return min(max(SAMPLE_ENTRIES // width, 16), 256)
 
 
-def _with_values(block: Matrix, values: Vector) -> Matrix:
-    return sparse.csr_array((values, block.indices, block.indptr), shape=block.shape)
-
-
 def _norms_sq(block: Matrix, _: None) -> Vector:
     return squared_norms(block)
 
@@ -284,12 +271,7 @@ def _moments(block: Matrix, _: None, weights: Vector) -> Vector:
     return np.asarray(sum(map_slices(of_slice, n, d * d // PRODUCTS_PER_VALUE)))
 
 
-def _exact_partials(block: Matrix, _: None, a: Vector) -> list[Vector]:
-    partials = []
-    for start in range(0, block.shape[0], BLOCK_ROWS):
-        piece = block[start : start + BLOCK_ROWS]
-        weights = list(slices(a[start : start + BLOCK_ROWS], SLICE_BITS))
-        for values in slices(piece.data if sparse.issparse(piece) else piece, SLICE_BITS):
-            part = _with_values(piece, values) if sparse.issparse(piece) else values
-            partials += [part.T @ weight for weight in weights]
-    return partials
+def _exact_combine(block: Matrix, _: None, a: Vector) -> Vector:
+    checkpoint()
+    used = np.flatnonzero(a) if a.any() else np.arange(1)
+    return Digits.of(block[used]).T.times(Limbs.of(a[used]))

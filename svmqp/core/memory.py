@@ -1,5 +1,8 @@
 """Refuse a job that cannot fit before it starts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from svmqp.errors import TooLargeError
 
 # Smaller requests are granted without asking the operating system.
@@ -12,9 +15,23 @@ def require_memory(size: float, job: str, remedy: str) -> None:
         return
     import psutil
 
-    free = psutil.virtual_memory().available
+    free, process = psutil.virtual_memory().available, psutil.Process()
+    if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        free = min(free, limit - process.memory_info().vms)
     if size > free:
         raise TooLargeError(
             f"{job} would take {size / 2**30:,.1f} GiB, and {free / 2**30:,.1f} GiB is free. "
             + remedy
         )
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Turn a shortage that no estimate foresaw into a `TooLargeError`."""
+    try:
+        yield
+    except MemoryError as error:
+        raise TooLargeError(
+            f"The memory ran out. {str(error).rstrip('.') or 'Too little is free'}. "
+            "Free some, or use fewer rows."
+        ) from error

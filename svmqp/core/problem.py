@@ -1,188 +1,216 @@
-"""`SVMProblem`: the data and settings of one SVM, validated once."""
+"""What every machine's problem has: points, weights and a kernel, validated once."""
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from svmqp.core import inputs
 from svmqp.core.arithmetic import UNIT, Matrix, Scalar, Vector, exact_sum, rational, zeros_like
-from svmqp.core.convexity import Convexity, measure_convexity
-from svmqp.core.instance import Instance, Penalty
-from svmqp.core.kernel_space import GramSpace, ImplicitSpace, KernelSpace
+from svmqp.core.convexity import Convexity, asymmetry_of, mended_formula, mended_matrix
+from svmqp.core.instance import HINGE, Answer, Instance, Loss, Unrounded
+from svmqp.core.kernel_space import KernelSpace
 from svmqp.core.kernels import NAMES, Kernel
-from svmqp.core.matrix_space import MatrixSpace, dense, squared_norms
+from svmqp.core.matrix_space import dense, squared_norms
 from svmqp.core.memory import require_memory
 from svmqp.core.space import Space
-from svmqp.display import counted, number
+from svmqp.core.statement import Machine, Statement, totals_of
+from svmqp.display import counted
 from svmqp.errors import InputError
 
 HIGHEST_DEGREE = 100
-# A Gram matrix may differ from its transpose by this many roundings of its largest entry.
-ASYMMETRY = 1e3
+KernelChoice = str | Callable[[Matrix, Matrix], Any]
 
 
-class SVMProblem:
-    """A two-class SVM: minimise ½‖w‖² + C Σ sᵢξᵢᵖ subject to yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ.
-
-    Parameters
-    ----------
-    X
-        One row per point: an array, a sparse matrix, a DataFrame, a memory map or a Dask array.
-        Integers, `Fraction`s and strings such as "1/3" are taken exactly. X is not copied if it
-        has over four million entries, and must then be left unchanged.
-    y
-        Any two labels. The later one in sorted order is +1.
-    C
-        The price of slack. None asks for a hard margin, with every ξᵢ = 0.
-    loss
-        "hinge" (p = 1) or "squared_hinge" (p = 2).
-    kernel, gamma, degree, coef0
-        "linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed", or a function of two
-        matrices, with scikit-learn's formulas. `gamma="scale"` uses the weighted variance.
-    sample_weight, class_weight
-        The sᵢ. A row of weight 0 is left out. `class_weight` is a dict or "balanced".
-    feature_names
-        Shown beside w. A DataFrame's own are the default.
+class Problem:
+    """The base of `SVMProblem` and the other machines.
 
     Attributes
     ----------
-    y, classes
-        The labels as −1.0 and +1.0, and the two original labels in that order.
+    y
+        The labels as −1.0 and +1.0, or the targets.
+    classes
+        The two original labels in that order, if the machine has labels.
     rows
         The input rows whose weight is positive.
-    instance
-        The SVM on those rows, as solvers and the checker see it.
-
-    Examples
-    --------
-    >>> SVMProblem([[3, 3], [4, 3], [1, 1]], ["yes", "yes", "no"], C=10)
-    <SVMProblem: 3 rows × 2 features, hinge loss with C = 10, linear kernel>
+    statement, instance
+        The machine on those rows: in its own terms, and as solvers and the checker see it.
     """
 
-    def __init__(
-        self,
-        X: Any,
-        y: Any,
-        C: Any = None,
-        loss: str = "hinge",
-        kernel: str | Callable[[Matrix, Matrix], Any] = "linear",
-        gamma: Any = "scale",
-        degree: int = 3,
-        coef0: Any = 0.0,
-        sample_weight: Any = None,
-        class_weight: Any = None,
-        *,
-        feature_names: Any = None,
-    ) -> None:
+    kind: ClassVar[Machine]
+    # The keywords that state this machine again, beside those of the kernel and the weights.
+    parameters: ClassVar[tuple[str, ...]]
+
+    y: Vector
+    given_y: Vector
+    classes: Any = None
+    class_weight: tuple[Any, ...] = (1, 1)
+    C: Any = None
+    loss: str = "hinge"
+    epsilon: Any = 0
+    nu: Any = 0
+    intercept: str = "free"
+    intercept_scaling: Any = 1
+    row_loss: Loss = HINGE
+
+    def _read_points(self, X: Any, feature_names: Any) -> None:
         self.source = inputs.read_matrix(X)
         self.points = inputs.matrix_space(self.source)
         self.X = self.points.X
         self.n, self.d = self.points.n, self.points.width
         self.feature_names = _read_names(X, feature_names, self.d)
-        self.classes, self.y = inputs.read_labels(y, self.n)
-        hard = C is None or (isinstance(C, float) and math.inf == C)
-        self.C = None if hard else inputs.read_scalar(C, "C")
-        self.loss = choose(loss, "loss", ("hinge", "squared_hinge"))
-        self._read_weights(sample_weight, class_weight)
-        self.kernel = self._read_kernel(kernel, gamma, degree, coef0)
-        self._space = self._make_space()
-        self._freeze()
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if "_frozen" in vars(self):
-            raise AttributeError(f"An SVMProblem cannot be changed. Make a new one to set {name}.")
-        super().__setattr__(name, value)
-
-    def _freeze(self) -> None:
-        """What is derived from the problem is cached, so a change would get a stale verdict."""
-        for name in ("X", "source", "y", "classes", "weights", "sample_weight", "rows"):
-            if isinstance(values := getattr(self, name), np.ndarray):
-                setattr(self, name, values := values.view())
-                values.flags.writeable = False
-        self._frozen = True
-
-    def __repr__(self) -> str:
-        return f"<SVMProblem: {self.summary()}>"
-
-    def summary(self) -> str:
-        """Describe the problem in one line."""
-        loss = f"{self.loss.replace('_', ' ')} loss with C = {number(self.C)}"
-        margin = "hard margin" if self.C is None else loss
-        return f"{self.n:,} rows × {counted(self.d, 'feature')}, {margin}, {self.kernel}"
-
-    @property
-    def penalty(self) -> Penalty:
-        """The loss, or "hard" if there is no C."""
-        if self.C is None:
-            return "hard"
-        return "hinge" if self.loss == "hinge" else "squared_hinge"
-
-    @property
-    def is_rounded(self) -> bool:
-        """Whether float64 holds only an approximation of the given X or weights."""
-        weights = self.sample_weight
-        return bool(
-            self.source.dtype == object or (weights is not None and weights.dtype == object)
-        )
-
-    @cached_property
-    def convexity(self) -> Convexity:
-        """What the kernel's formula, or a test of its matrix, says about convexity."""
-        if self.kernel.convex_by_formula or not isinstance(self._space, ImplicitSpace):
-            return Convexity()
-        return measure_convexity(self._space, self._epsilon)
-
-    @cached_property
-    def instance(self) -> Instance:
-        """The SVM on the rows of positive weight."""
-        space = self._space
-        if isinstance(space, ImplicitSpace):
-            space = space.shifted(self.convexity.shift)
-        y = self.counted(self.y)
-        low, high = (float(cost) for cost in self.class_costs())
-        costs = self.counted(self.weights) * (low if low == high else np.where(y > 0, high, low))
-        equal = self.sample_weight is None and self.class_weight[0] == self.class_weight[1]
-        return Instance(space, y, costs, self.penalty, None if equal else self._exact_cost)
-
-    def class_costs(self, *, decimal: bool = False) -> list[Scalar]:
-        """Return C times the class weight, exactly, for the −1 and the +1 class."""
-        C = rational(1 if self.C is None else self.C, decimal=decimal)
-        return [C * rational(weight, decimal=decimal) for weight in self.class_weight]
-
-    def counted(self, values: Vector) -> Vector:
-        """Keep the entries of the rows of positive weight."""
-        return values if len(self.rows) == self.n else values[self.rows]
-
-    def spread(self, values: Vector) -> Vector:
-        """Undo `counted`, with zeros for the other rows."""
-        if len(self.rows) == self.n:
-            return values
-        result = zeros_like(values, self.n)
-        result[self.rows] = values
-        return result
-
-    def _exact_cost(self, chosen: Vector) -> Scalar:
-        weights, y = self.counted(self.weights), self.counted(self.y)
-        totals = (exact_sum(weights[chosen & (y == sign)]) for sign in (-1, 1))
-        return sum(cost * total for cost, total in zip(self.class_costs(), totals, strict=True))
-
-    def _read_weights(self, sample_weight: Any, class_weight: Any) -> None:
+    def _read_weights(self, sample_weight: Any) -> None:
         self.sample_weight = None
         self.weights, self.rows = np.broadcast_to(1.0, self.n), np.arange(self.n)
         if sample_weight is not None:
             self.sample_weight = inputs.read_weights(sample_weight, self.n)
             self.weights = inputs.as_float(self.sample_weight)
             self.rows = np.flatnonzero(self.weights)
-            for sign, label in zip((-1, 1), self.classes.tolist(), strict=True):
-                if not self.weights[self.y == sign].any():
-                    raise InputError(f"Every row of class {label!r} has a sample weight of zero.")
-        self.class_weight = tuple(
-            inputs.read_class_weights(class_weight, self.classes, self.y, self.weights)
+        if not len(self.rows) and self.classes is None:
+            raise InputError("Every row has a sample weight of zero.")
+
+    def _finish(self, kernel: KernelChoice, gamma: Any, degree: Any, coef0: Any) -> None:
+        """What is derived from the problem is cached, so a change would get a stale verdict."""
+        self.kernel = self._read_kernel(kernel, gamma, degree, coef0)
+        self._kernel_values = self._read_kernel_values()
+        for name in ("X", "source", "y", "given_y", "classes", "weights", "sample_weight", "rows"):
+            if isinstance(values := getattr(self, name), np.ndarray):
+                setattr(self, name, values := values.view())
+                values.flags.writeable = False
+        self._frozen = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_frozen" in vars(self):
+            kind = type(self).__name__
+            raise AttributeError(f"This {kind} cannot be changed. Make a new one to set {name}.")
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.summary()}>"
+
+    def summary(self) -> str:
+        """Describe the problem in one line."""
+        b = {"free": "", "none": ", no intercept", "penalised": ", penalised intercept"}
+        size = f"{self.n:,} rows × {counted(self.d, 'feature')}"
+        return f"{size}, {self._described()}{b[self.intercept]}, {self.kernel}"
+
+    def _described(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def machine(self) -> str:
+        """The machine's name: "svm", "svr", "nu_svm", "nu_svr" or "one_class"."""
+        return self.kind.name
+
+    @property
+    def penalty(self) -> str:
+        """The name of each row's loss: "hard", "hinge" or "squared_hinge"."""
+        return self.row_loss.name
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether float64 holds only an approximation of the given X, targets or weights."""
+        given = (self.source, self.given_y, self.sample_weight)
+        return any(each is not None and each.dtype == object for each in given)
+
+    def give(self, *, decimal: bool = False) -> Scalar:
+        """Return the `give` of a `Statement`, exactly."""
+        scaling = rational(self.intercept_scaling, decimal=decimal)
+        return {"free": None, "none": scaling * 0, "penalised": scaling**2}[self.intercept]
+
+    def class_costs(self, *, decimal: bool = False) -> list[Scalar]:
+        """Return C times the class weight, exactly, for the −1 and the +1 class."""
+        C = rational(1 if self.C is None else self.C, decimal=decimal)
+        return [C * rational(weight, decimal=decimal) for weight in self.class_weight]
+
+    def exact_cost(self, chosen: Vector) -> Scalar:
+        """Return the exact sum of the costs of those rows of positive weight that are `chosen`."""
+        low, high = self.class_costs()
+        weights, positive = self.counted(self.weights), self.counted(self.y) > 0
+        if self.sample_weight is None:
+            above = int(np.count_nonzero(chosen & positive))
+            return high * above + low * (int(np.count_nonzero(chosen)) - above)
+        return high * exact_sum(weights[chosen & positive]) + low * exact_sum(
+            weights[chosen & ~positive]
         )
+
+    @cached_property
+    def statement(self) -> Statement:
+        """The machine on the rows of positive weight."""
+        y, (low, high), give = self.counted(self.y), self.class_costs(), self.give()
+        class_costs = float(low) if low == high else np.where(y > 0, float(high), float(low))
+        budget = self.nu and rational(self.nu) * self.exact_cost(np.ones(len(y), dtype=bool))
+        equal = self.sample_weight is None and low == high
+        exact = equal and not budget and rational(float(low)) == low
+        totals = totals_of(self.kind, budget, give)
+        return Statement(
+            self.kind,
+            self._tested[0],
+            y,
+            self.counted(self.weights) * class_costs,
+            self.row_loss,
+            float(self.epsilon),
+            float(budget),
+            None if give is None else float(give),
+            unrounded=Unrounded(self.exact_cost, totals, equal, 0.0 if exact else 2 * UNIT),
+        )
+
+    @cached_property
+    def instance(self) -> Instance:
+        """The per-row record of `statement`."""
+        return self.statement.rows()
+
+    def centred(self) -> Instance:
+        """Return the record to work on, measured from its middle. It remembers its passes."""
+        stated = self.statement.centred()
+        return stated.moved(stated.points.remembering(), 0).rows()
+
+    @property
+    def convexity(self) -> Convexity:
+        """What the kernel's formula, or a test of its matrix, says about convexity."""
+        return self._tested[1]
+
+    @property
+    def given_matrix(self) -> Vector:
+        """A precomputed or callable kernel's values on the rows of positive weight."""
+        assert isinstance(self._kernel_values, np.ndarray)
+        return self._kernel_values
+
+    def counted(self, values: Vector) -> Vector:
+        """Keep the entries of the rows of positive weight, along the last axis."""
+        return values if len(self.rows) == self.n else values[..., self.rows]
+
+    def spread(self, values: Vector) -> Vector:
+        """Undo `counted`, with zeros for the other rows."""
+        if len(self.rows) == self.n:
+            return values
+        result = zeros_like(values, values.size // len(self.rows) * self.n)
+        result = result.reshape(*values.shape[:-1], self.n)
+        result[..., self.rows] = values
+        return result
+
+    def shown_alpha(self, alpha: Vector) -> Vector:
+        """Return multipliers by input row. A regression's are two rows, α and then α*."""
+        return self.spread(alpha.reshape(2, -1) if self.kind.tube else alpha)
+
+    def support_of(self, answer: Answer) -> Vector:
+        """Return the input rows that have a positive multiplier."""
+        return self.rows[(answer.alpha > 0).reshape(-1, len(self.rows)).any(axis=0)]
+
+    @cached_property
+    def _tested(self) -> tuple[Space, Convexity]:
+        values, balanced = (
+            self._kernel_values,
+            self.intercept == "free" and not sum(self.kind.shares),
+        )
+        if isinstance(values, np.ndarray):
+            return mended_matrix(values, balanced=balanced)
+        if isinstance(values, KernelSpace) and not self.kernel.convex_by_formula:
+            return mended_formula(values, balanced=balanced)
+        return values, Convexity()
 
     def _read_kernel(self, kernel: Any, gamma: Any, degree: Any, coef0: Any) -> Kernel:
         name = "callable" if callable(kernel) else choose(kernel, "kernel", NAMES)
@@ -210,45 +238,42 @@ class SVMProblem:
         variance = float(sum(points.map_blocks(_spread, share, shared=mean)) / self.d)
         return variance if variance > (self.n * UNIT * mean) ** 2 else 0.0
 
-    def _make_space(self) -> Space:
+    def _read_kernel_values(self) -> Space | Vector:
+        """Return the rows as the kernel sees them, or its matrix if that is given."""
         points = self.points if len(self.rows) == self.n else self.points.take(self.rows)
-        self._epsilon = UNIT
         if self.kernel.name == "linear":
             return points
-        space = (
-            self._gram_space(points) if self.kernel.name in ("precomputed", "callable") else None
-        )
         with np.errstate(over="ignore"):
-            space = space or KernelSpace(self.kernel, points)
-            if not space.largest <= inputs.WIDEST_RANGE**2:
-                raise InputError("The kernel's values are not finite, or pass 1e100. Rescale X.")
-        return space
+            values = (
+                self._matrix(points) if self.kernel.is_stored else KernelSpace(self.kernel, points)
+            )
+            largest = abs(values).max() if isinstance(values, np.ndarray) else values.largest
+        if not largest <= inputs.WIDEST_RANGE**2:
+            raise InputError("The kernel's values are not finite, or pass 1e100. Rescale X.")
+        if isinstance(values, np.ndarray):
+            asymmetry_of(values)
+        return values
 
-    def _gram_space(self, points: MatrixSpace) -> ImplicitSpace:
+    def _matrix(self, points: Space) -> Vector:
         remedy = "Use a built-in kernel, which needs no such matrix."
         require_memory(24 * points.n**2, f"The Gram matrix of {points.n:,} rows", remedy)
         if self.kernel.function is not None:
             rows = points.factor().features
             K = dense(self.kernel.function(rows, rows))
         else:
-            K = dense(self.X if self.source.dtype == object else self.source)
+            K = dense(self.X)
             K = K if points.n == self.n or self.n != self.d else K[np.ix_(self.rows, self.rows)]
         if K.shape != (points.n, points.n):
             raise InputError(
                 f"The kernel matrix has shape {K.shape}, but must be square, with a row and a "
                 "column for each point. A kernel function takes two matrices of points."
             )
-        self._epsilon = max(UNIT, float(np.finfo(K.dtype).eps) if K.dtype.kind == "f" else 0)
-        K = K.astype(float, copy=False)
-        asymmetry = abs(K - K.T).max()
-        if asymmetry > ASYMMETRY * self._epsilon * abs(K).max():
-            raise InputError(f"The kernel matrix differs from its transpose by {asymmetry:.3g}.")
-        return GramSpace((K + K.T) / 2 if asymmetry else K)
+        return K.astype(float, copy=False)
 
 
 def require_problem(problem: object) -> None:
-    """Raise unless `problem` is an `SVMProblem`."""
-    if not isinstance(problem, SVMProblem):
+    """Raise unless `problem` is one of the machines."""
+    if not isinstance(problem, Problem):
         raise InputError(f"Expected SVMProblem(X, y, ...), not {type(problem).__name__}.")
 
 

@@ -1,7 +1,6 @@
-"""The same problem in rationals, for exact answers and for bounds that float64 cannot give."""
+"""Spaces of rational vectors, for exact answers and for bounds that float64 cannot give."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -9,30 +8,32 @@ import numpy as np
 from flint import fmpq
 
 from svmqp.core.arithmetic import (
+    UNIT,
+    Matrix,
     Rows,
     Scalar,
     Vector,
     flint_entries,
     flint_matrix,
-    floats,
-    fraction,
     rational,
     rational_product,
     rationals,
     root_above,
     zeros_like,
 )
-from svmqp.core.instance import Instance
-from svmqp.core.kernel_space import GramSpace, pivoted_cholesky
+from svmqp.core.digits import Digits, Limbs
 from svmqp.core.kernels import Kernel
-from svmqp.core.matrix_space import dense
-from svmqp.core.problem import SVMProblem
-from svmqp.core.space import Space
+from svmqp.core.long_kernel import Columns
+from svmqp.core.matrix_space import MatrixSpace, dense, prepare_block
+from svmqp.core.memory import require_memory
+from svmqp.core.space import Factor, Space
 
 # Irrational kernel values are enclosed to this many bits, unless a caller asks for more.
 BITS = 256
-# Up to this rank, a Gram matrix that is singular to float64 is tested exactly.
-EXACTLY_TESTED_ROWS = 120
+# What one rational of that length takes, with its place in an array and in FLINT's copy.
+BYTES_PER_RATIONAL = 300
+# So many long kernel values are worked out at once, and kept in all (about 200 MB).
+LONG_VALUES = 5_000_000
 
 
 class RationalMatrixSpace(Space):
@@ -41,9 +42,14 @@ class RationalMatrixSpace(Space):
     linear = True
     rounding = 0
 
-    def __init__(self, X: Vector) -> None:
-        self.X = X
+    def __init__(self, X: Vector, origin: Vector | None = None) -> None:
+        self._rows, self.origin = X, origin
         self.n, self.width = X.shape
+
+    @cached_property
+    def X(self) -> Vector:
+        """The rows, measured from the origin."""
+        return self._rows if self.origin is None else self._rows - rationals(self.origin)
 
     @cached_property
     def _matrix(self) -> Any:
@@ -66,47 +72,107 @@ class RationalMatrixSpace(Space):
     def take(self, rows: Rows) -> "RationalMatrixSpace":
         return RationalMatrixSpace(self.X[rows])
 
+    def keys(self) -> list[Any]:
+        return list(map(str, self.X.tolist()))
+
+    def factor(self) -> Factor:
+        return Factor(self.X)
+
     def moments(self, weights: Vector) -> Vector:
         extended = np.column_stack([self.X, zeros_like(weights) + 1])
         return rational_product(extended.T * weights, extended)
 
 
-class RationalKernelSpace(Space):
-    """Rational kernel values, computed a column at a time and kept.
+class ExactMatrixSpace(RationalMatrixSpace):
+    """Float64 rows, dense or sparse, taken exactly. Products need no rational for each entry."""
 
-    They are exact, or within `entry_error`. `shift` means what it does in `ImplicitSpace`, but
-    here it is really added to the diagonal, so that the matrix is convex as it stands.
-    """
+    _rows: Matrix
+
+    @cached_property
+    def X(self) -> Vector:
+        require_memory(BYTES_PER_RATIONAL * self.entries, "Holding the rows in rationals", "")
+        return RationalMatrixSpace(rationals(dense(self._rows)), self.origin).X
+
+    @cached_property
+    def _digits(self) -> Digits:
+        return Digits.of(self._rows)
+
+    @cached_property
+    def radius(self) -> Scalar:
+        return rational(MatrixSpace(prepare_block(self._rows, self.origin)).radius * (1 + 4 * UNIT))
+
+    def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
+        scores = self._digits.times(Limbs.of(w))
+        return scores if self.origin is None else scores - rationals(self.origin) @ w, 0
+
+    def combine(self, a: Vector) -> Vector:
+        w = self._digits.T.times(Limbs.of(a))
+        return w if self.origin is None else w - rationals(self.origin) * a.sum()
+
+    def take(self, rows: Rows) -> "ExactMatrixSpace":
+        return ExactMatrixSpace(self._rows[rows], self.origin)
+
+
+class _KernelVectors(Space):
+    """Rational coefficients β under a kernel. `shift` and `conditional` are as in a `GramSpace`."""
 
     linear = False
     rounding = 0
+    conditional = False
+    largest: Scalar
 
-    def __init__(self, kernel: Kernel, X: Vector, bits: int, shift: Scalar = None) -> None:
-        self.kernel, self.X, self.bits, self.shift = kernel, X, bits, shift
+    def product(self, beta: Vector) -> tuple[Vector, Any]:
+        """Return Kβ without the shift, and its error."""
+        raise NotImplementedError
+
+    @property
+    def radius(self) -> Scalar:
+        return root_above((self.largest + self.shift) * (4 if self.conditional else 1))
+
+    def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
+        scores, error = self.product(w)
+        if self.conditional:
+            error = error + 4 * (self.largest + self.shift) * abs(w.sum())
+        return scores + self.shift * w if self.shift else scores, error
+
+
+class RationalKernelSpace(_KernelVectors):
+    """Rational kernel values, exact or within `entry_error`, computed a column at a time and kept.
+
+    Under a stored kernel X is the symmetric matrix itself.
+    """
+
+    def __init__(
+        self, kernel: Kernel, X: Vector, bits: int, shift: Scalar = 0, *, conditional: bool = False
+    ) -> None:
+        self.kernel, self.X, self.bits = kernel, X, bits
+        self.shift, self.conditional = shift, conditional
         self.n = self.width = len(X)
         self.entry_error = fmpq(1, 2**bits) if kernel.transcendental else 0
-        self._stored = kernel.name in ("precomputed", "callable")
         # Equal points share one row and one column of kernel values.
-        self._points, self._point_of = (np.arange(self.n),) * 2
-        if shift is None:
-            self._points, self._point_of = distinct(map(str, X.tolist()))
+        self._points, self._point_of = distinct(range(self.n) if kernel.is_stored else self.keys())
         self._columns: dict[int, Vector] = {}
         # Successive vectors mostly differ in a few entries, so scores are updated and not redone.
         self._last = (rationals(np.zeros(len(self._points))),) * 2
+
+    def keys(self) -> list[Any]:
+        return list(map(str, self.X.tolist()))
 
     def _values(self, rows: Rows, columns: Rows) -> Vector:
         """Return the kernel between distinct points, given by their places in `_points`."""
         new = sorted(set(columns.tolist()) - set(self._columns))
         if new:
+            size = BYTES_PER_RATIONAL * len(new) * len(self._points)
+            require_memory(size, "The kernel's values in rationals", "Use fewer rows.")
             X = self.X[self._points]
-            values = X[new] if self._stored else self.kernel.rational_values(X[new], X, self.bits)
-            values[np.arange(len(new)), new] += self.shift or 0
+            stored = self.kernel.is_stored
+            values = X[new] if stored else self.kernel.rational_values(X[new], X, self.bits)
             self._columns.update(zip(new, values, strict=True))
         return np.array([self._columns[j][rows] for j in columns.tolist()]).T
 
     @cached_property
-    def _largest(self) -> Scalar:
-        if self._stored:
+    def largest(self) -> Scalar:
+        if self.kernel.is_stored:
             return abs(self.X).max()
         if self.kernel.transcendental:
             return fmpq(1)
@@ -114,13 +180,9 @@ class RationalKernelSpace(Space):
         inner = rational(self.kernel.gamma) * longest + abs(rational(self.kernel.coef0))
         return inner**self.kernel.degree
 
-    @property
-    def radius(self) -> Scalar:
-        return root_above(self._largest if self.shift is None else 4 * (self._largest + self.shift))
-
-    def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
-        total = zeros_like(w, len(self._points))
-        np.add.at(total, self._point_of, w)
+    def product(self, beta: Vector) -> tuple[Vector, Any]:
+        total = zeros_like(beta, len(self._points))
+        np.add.at(total, self._point_of, beta)
         base, scores = self._last
         if np.count_nonzero(total != base) >= np.count_nonzero(total):
             base = scores = zeros_like(total)
@@ -129,17 +191,68 @@ class RationalKernelSpace(Space):
             columns = self._values(np.arange(len(total)), moved)
             scores = scores + rational_product(columns, total[moved] - base[moved])
             self._last = total, scores
-        error = self.entry_error * abs(w).sum()
-        if self.shift is not None:
-            error += 4 * (self._largest + self.shift) * abs(w.sum())
-        return scores[self._point_of], error
+        return scores[self._point_of], self.entry_error * abs(beta).sum()
 
     def gram(self, rows: Rows, columns: Rows) -> Vector:
-        return self._values(self._point_of[rows], self._point_of[columns])
+        K = self._values(self._point_of[rows], self._point_of[columns])
+        K[rows[:, None] == columns] += self.shift
+        return K
 
     def take(self, rows: Rows) -> "RationalKernelSpace":
-        X = self.X[np.ix_(rows, rows)] if self._stored else self.X[rows]
-        return RationalKernelSpace(self.kernel, X, self.bits, self.shift)
+        X = self.X[np.ix_(rows, rows)] if self.kernel.is_stored else self.X[rows]
+        return RationalKernelSpace(
+            self.kernel, X, self.bits, self.shift, conditional=self.conditional
+        )
+
+
+class LongKernelSpace(_KernelVectors):
+    """Kernel values of about 30 digits, multiplied exactly. It gives scores, but no matrix.
+
+    `columns` makes the values between two sets of points, and `points` are this space's own.
+    """
+
+    def __init__(self, columns: Callable[[Rows, Rows], Columns], points: Rows, like: "Any") -> None:
+        self.columns, self.points, self.like = columns, points, like
+        self.n = self.width = len(points)
+        self.shift, self.conditional = rational(like.shift), like.conditional
+        self.largest = rational(like.largest)
+        self._kept: list[tuple[Rows, Columns]] = []
+        self._last: tuple[Vector, Vector, Vector] = (rationals(np.zeros(self.n)),) * 3
+
+    def against(self, others: Rows, beta: Vector) -> tuple[Vector, Vector]:
+        """Return the scores, and their errors, of Σ βₖx[othersₖ] for points outside this space."""
+        scores = error = zeros_like(beta, self.n)
+        step = max(1, LONG_VALUES // self.n)
+        for start in range(0, len(others), step):
+            part = slice(start, start + step)
+            more, their_error = self.columns(self.points, others[part]).times(beta[part])
+            scores, error = scores + more, error + their_error
+        return scores, error
+
+    def product(self, beta: Vector) -> tuple[Vector, Any]:
+        base, scores, error = self._last
+        if np.count_nonzero(beta != base) >= np.count_nonzero(beta):
+            base = scores = error = zeros_like(beta)
+        change = beta - base
+        new = np.asarray(change != 0)
+        for places, _ in self._kept:
+            new[places] = False
+        places = np.flatnonzero(new)
+        if 0 < len(places) <= LONG_VALUES // self.n - sum(len(each) for each, _ in self._kept):
+            self._kept.append((places, self.columns(self.points, self.points[places])))
+            places = places[:0]
+        parts = [kept.times(change[own]) for own, kept in self._kept if change[own].any()]
+        for more, their_error in (*parts, self.against(self.points[places], change[places])):
+            scores, error = scores + more, error + their_error
+        if np.count_nonzero(base) or np.count_nonzero(beta) > np.count_nonzero(self._last[0]) / 2:
+            self._last = beta.copy(), scores, error
+        return scores, error
+
+    def gram(self, rows: Rows, columns: Rows) -> Vector:
+        raise NotImplementedError
+
+    def take(self, rows: Rows) -> "LongKernelSpace":
+        return LongKernelSpace(self.columns, self.points[rows], self.like)
 
 
 def distinct(keys: Iterable[Hashable]) -> tuple[Rows, Rows]:
@@ -147,69 +260,3 @@ def distinct(keys: Iterable[Hashable]) -> tuple[Rows, Rows]:
     places: dict[Hashable, int] = {}
     groups = np.array([places.setdefault(key, len(places)) for key in keys])
     return np.unique(groups, return_index=True)[1], groups
-
-
-def rational_instance(
-    problem: SVMProblem, *, decimal: bool = False, rows: Rows | None = None, bits: int = BITS
-) -> Instance:
-    """Return `problem.instance`, or some of its rows, in rationals.
-
-    With `decimal`, each float is read as the decimal that it prints as.
-    """
-    problem.convexity.require()
-    chosen = problem.rows if rows is None else problem.rows[rows]
-    y = problem.y[chosen]
-    given = problem.weights if problem.sample_weight is None else problem.sample_weight
-    low, high = problem.class_costs(decimal=decimal)
-    costs = rationals(given[chosen], decimal=decimal) * np.where(y > 0, high, low)
-    space = _rational_space(problem, chosen, decimal, bits)
-    return Instance(space, rationals(y), costs, problem.penalty)
-
-
-def rational_kernel(kernel: Kernel, *, decimal: bool) -> Kernel:
-    """Return the kernel with its parameters read as rationals."""
-    gamma, coef0 = (fraction(rational(x, decimal=decimal)) for x in (kernel.gamma, kernel.coef0))
-    return replace(kernel, gamma=gamma, coef0=coef0)
-
-
-def _rational_space(problem: SVMProblem, chosen: Rows, decimal: bool, bits: int) -> Space:
-    space, kernel = problem.instance.space, rational_kernel(problem.kernel, decimal=decimal)
-    if isinstance(space, GramSpace) and kernel.function is not None:
-        X = rationals(space.take(np.searchsorted(problem.rows, chosen)).K)
-    else:
-        X = dense(problem.source[chosen])
-        X = rationals(X[:, chosen] if isinstance(space, GramSpace) else X, decimal=decimal)
-    if kernel.name == "linear":
-        return RationalMatrixSpace(X)
-    X = (X + X.T) / 2 if isinstance(space, GramSpace) else X
-    shift = problem.convexity.shift
-    if shift is None:
-        return RationalKernelSpace(kernel, X, bits)
-    plain = RationalKernelSpace(kernel, X, bits, fmpq(0))
-    if not shift or _is_exactly_convex(plain):
-        return plain
-    return RationalKernelSpace(kernel, X, bits, rational(shift))
-
-
-def _is_exactly_convex(space: RationalKernelSpace) -> bool:
-    """A symmetric matrix is semidefinite when its characteristic polynomial alternates in sign."""
-    if space.entry_error:
-        return False
-    K = space.gram(np.arange(space.n), np.arange(space.n))
-    G = (K - K[0] - K[:, :1] + K[0, 0])[1:, 1:]
-    if len(G) > EXACTLY_TESTED_ROWS:
-        G = _core_of(G)
-    return G is not None and all(term >= 0 for term in flint_matrix(-G).charpoly().coeffs())
-
-
-def _core_of(G: Vector) -> Vector | None:
-    """Return a small block of G whose rows span all the others exactly, if there is one."""
-    pivots = pivoted_cholesky(floats(G))[1]
-    core = G[np.ix_(pivots, pivots)]
-    if len(pivots) > EXACTLY_TESTED_ROWS or not flint_matrix(core).det():
-        return None
-    for columns in (slice(8), slice(None)):  # A few columns first, since most matrices fail.
-        shares = flint_matrix(core).solve(flint_matrix(G[pivots, columns]))
-        if flint_matrix(G[:, pivots]) * shares != flint_matrix(G[:, columns]):
-            return None
-    return np.asarray(core)

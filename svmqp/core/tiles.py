@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arithmetic import Matrix, Vector
+from svmqp.core.arithmetic import Matrix, Rows, Vector
 from svmqp.core.kernels import Kernel
 from svmqp.core.matrix_space import dense, inner_products, squared_norms
+from svmqp.core.space import Panel
 from svmqp.core.threads import in_parallel
 
 # A float64 tile of this shape stays in a core's own cache, and its sums are short.
@@ -86,6 +87,23 @@ class Tiles:
 
         in_parallel(fill, n, len(a))
         return result
+
+
+class TilePanel(Panel):
+    """Rows that have been put, once, into the form that the tiles take."""
+
+    def __init__(self, tiles: Tiles, left: Matrix) -> None:
+        self.tiles, self.left = tiles, left
+
+    def matrix(self, places: Rows) -> Vector:
+        return self.tiles.matrix(self.left[places], self.tiles.right(self.left[places]))
+
+    def product(self, places: Rows, a: Vector) -> Vector:
+        right = self.tiles.right(self.left[places])
+        return self.tiles.product(self.left.__getitem__, self.left.shape[0], right, a)
+
+    def kept(self, places: Rows) -> Panel:
+        return TilePanel(self.tiles, self.left[places])
 
 
 def product_terms(count: int) -> int:

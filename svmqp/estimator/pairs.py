@@ -11,11 +11,11 @@ import numpy as np
 from svmqp.check.certificate import Certificate
 from svmqp.core.arithmetic import Matrix, Rows, Vector
 from svmqp.core.hyperplane import Hyperplane
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.errors import NotCertifiedError, NotConvexError, NotSeparableError
 from svmqp.estimator.classes import Classes
-from svmqp.workflow.solution import Solution
-from svmqp.workflow.solving import solve
+from svmqp.pipeline.solution import Solution
+from svmqp.pipeline.solving import solve
 
 # Once the time is up, the next pair gets this many seconds, and so reports the limit itself.
 NO_TIME = 1e-9
@@ -127,14 +127,10 @@ def _kept(solution: Solution, rows: Rows) -> PairFit:
     plane, certificate, support = solution.hyperplane, solution.certificate, solution.support
     if plane.support is not None:
         plane = replace(plane, support=rows[plane.support], support_vectors=None)
-    conditions = tuple(
-        each if each.row is None else replace(each, row=int(rows[each.row]))
-        for each in certificate.conditions
-    )
     return PairFit(
         plane,
         rows[support],
         solution.alpha[support] * solution.problem.y[support],
-        replace(certificate, conditions=conditions),
+        certificate.renumbered(rows),
         max(solution.iterations or 1, 1),
     )

@@ -2,17 +2,18 @@
 
 from matplotlib.axes import Axes
 
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.plots.fit import Fit, Result, require_problem, sample
 from svmqp.plots.marks import GRID, draw_levels, draw_points, fit_keys, frame
 from svmqp.plots.style import axes_for, class_keys, finish
 from svmqp.plots.view import view_of_data, view_of_fit
 
 
-def plot_data(problem: SVMProblem, *, ax: Axes | None = None) -> Axes:
+def plot_data(problem: Problem, *, ax: Axes | None = None) -> Axes:
     """Draw the rows alone. More than two features are shown by their principal components.
 
     >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem
     >>> plot_data(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])).get_title()
     '3 rows × 2 features'
     """
@@ -40,6 +41,7 @@ def plot_boundary(result: Result, *, ax: Axes | None = None) -> Axes:
     Examples
     --------
     >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem
     >>> plot_boundary(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])).get_title()
     'Hard margin, linear kernel: 2 support vectors'
     """

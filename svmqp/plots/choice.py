@@ -4,15 +4,15 @@ from matplotlib.axes import Axes
 
 from svmqp.check.certificate import Certificate
 from svmqp.check.witness import Witness
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.errors import InputError, NotCertifiedError, NotSeparableError
+from svmqp.optima.separation import Separability
+from svmqp.pipeline.comparison import Comparison
+from svmqp.pipeline.solution import Solution
+from svmqp.pipeline.verification import Verification
 from svmqp.plots.boundary import plot_boundary, plot_data
 from svmqp.plots.hulls import plot_hulls
 from svmqp.plots.residuals import plot_comparison, plot_conditions
-from svmqp.workflow.comparison import Comparison
-from svmqp.workflow.separation import Separability
-from svmqp.workflow.solution import Solution
-from svmqp.workflow.verification import Verification
 
 
 def plot(result: object, *, ax: Axes | None = None) -> Axes:
@@ -29,7 +29,8 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
-    >>> from svmqp import SVMProblem, verify
+    >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem, verify
     >>> plot(verify(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))).get_xlabel()
     'x₁'
     """
@@ -38,7 +39,7 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
             return plot_boundary(result, ax=ax)
         case Comparison():
             return plot_comparison(result, ax=ax)
-        case SVMProblem():
+        case Problem():
             return plot_data(result, ax=ax)
         case Certificate():
             return plot_conditions(result, ax=ax)
@@ -50,5 +51,5 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
             return plot_hulls(result.witness or result.problem, ax=ax)
     raise InputError(
         f"There is no plot of a {type(result).__name__}. Give the result of solve, verify, "
-        "check_kkt, compare_solvers or separability, or an SVMProblem."
+        "check_kkt, compare_solvers or separability, or an Problem."
     )

@@ -9,12 +9,12 @@ from matplotlib.ticker import MaxNLocator
 
 from svmqp.core.arithmetic import UNIT, Vector
 from svmqp.core.memory import require_memory
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.errors import InputError
+from svmqp.pipeline.prover import Prover
 from svmqp.plots.fit import answer_at, require_problem
 from svmqp.plots.style import GREEN, GREY, INK, RED, axes_for, finish
 from svmqp.solvers.smo import Step, smo_steps
-from svmqp.workflow.judge import Judge
 
 # Each drawn step costs a certificate, so past this many they are thinned out.
 MOST_DRAWN = 200
@@ -22,7 +22,7 @@ STEP_LABEL = "SMO step"
 
 
 def plot_convergence(
-    problem: SVMProblem,
+    problem: Problem,
     steps: Iterable[Step] | None = None,
     *,
     max_steps: int = 5000,
@@ -42,6 +42,7 @@ def plot_convergence(
     Examples
     --------
     >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem
     >>> ax = plot_convergence(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))
     >>> [line.get_ydata().round(9).tolist() for line in ax.lines]
     [[0.25], [0.25]]
@@ -64,7 +65,7 @@ def plot_convergence(
 
 
 def plot_gap(
-    problem: SVMProblem,
+    problem: Problem,
     steps: Iterable[Step] | None = None,
     *,
     max_steps: int = 5000,
@@ -73,6 +74,7 @@ def plot_gap(
     """Draw the relative duality gap on a log scale. The parameters are `plot_convergence`'s.
 
     >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem
     >>> plot_gap(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])).get_yscale()
     'log'
     """
@@ -93,7 +95,7 @@ def _step_axes(ax: Axes | None) -> Axes:
 
 
 def _bounds(
-    problem: SVMProblem, steps: Iterable[Step] | None, max_steps: int
+    problem: Problem, steps: Iterable[Step] | None, max_steps: int
 ) -> tuple[Vector, Vector, Vector, str]:
     """Return step numbers, their lower and upper bounds (NaN where there is none), and a note."""
     problem = require_problem(problem)
@@ -104,7 +106,7 @@ def _bounds(
         require_memory(24 * problem.n**2, f"Stepping SMO on {problem.n:,} rows", remedy)
         steps = smo_steps(problem)
     kept = _thinned(islice(steps, max_steps))
-    judge = Judge(problem)
+    judge = Prover(problem)
     with np.errstate(all="ignore"):
         proofs = [judge.in_float64(answer_at(problem, step)) for step in kept.values()]
     lower, upper = np.array([(each.lower, each.upper) for each in proofs], dtype=float).T

@@ -9,14 +9,14 @@ from svmqp.check.condition import Judged
 from svmqp.core.arithmetic import Rows, Vector, floats
 from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.instance import Answer
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.errors import InputError
+from svmqp.pipeline.solution import Solution
+from svmqp.pipeline.solving import solve
+from svmqp.pipeline.verification import Verification
 from svmqp.solvers.smo import Step
-from svmqp.workflow.solution import Solution
-from svmqp.workflow.solving import solve
-from svmqp.workflow.verification import Verification
 
-Result = Solution | Verification | SVMProblem
+Result = Solution | Verification | Problem
 
 # More marks than this only hide each other, so larger data is sampled.
 MOST_POINTS = 2500
@@ -28,20 +28,20 @@ FEWEST_OF_A_KIND = 100
 class Fit(Judged):
     """A plane and its multipliers, over the rows of positive weight. `ok` is their verdict."""
 
-    problem: SVMProblem
+    problem: Problem
     answer: Answer
     ok: bool
 
     @classmethod
     def of(cls, result: Result) -> "Fit":
         """Read a result. A problem is solved first."""
-        if isinstance(result, SVMProblem):
+        if isinstance(result, Problem):
             result = solve(result)
         if isinstance(result, Solution):
             return cls(result.problem, result.answer, result.ok)
         if not isinstance(result, Verification):
             kind = type(result).__name__
-            raise InputError(f"Give a Solution, a Verification or an SVMProblem, not {kind}.")
+            raise InputError(f"Give a Solution, a Verification or an Problem, not {kind}.")
         plane = result.primal.answer
         return cls(result.problem, Answer(plane.w, plane.b, result.dual.answer.alpha), result.ok)
 
@@ -65,17 +65,17 @@ class Fit(Judged):
         return title if self.ok else f"NOT VERIFIED\n{title}"
 
 
-def answer_at(problem: SVMProblem, step: Step) -> Answer:
+def answer_at(problem: Problem, step: Step) -> Answer:
     """Return one of SMO's iterates as an answer to `problem.instance`."""
     w = step.w if problem.kernel.name == "linear" else problem.counted(step.w)
     return Answer(w, step.b, problem.counted(step.alpha))
 
 
-def require_problem(problem: object) -> SVMProblem:
+def require_problem(problem: object) -> Problem:
     """Return the problem, or that of a result."""
     found = getattr(problem, "problem", problem)
-    if not isinstance(found, SVMProblem):
-        raise InputError(f"Give an SVMProblem, not {type(problem).__name__}.")
+    if not isinstance(found, Problem):
+        raise InputError(f"Give an Problem, not {type(problem).__name__}.")
     return found
 
 

@@ -44,6 +44,7 @@ def plot_hulls(result: Result | Witness, *, ax: Axes | None = None) -> Axes:
     Examples
     --------
     >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem
     >>> xor = SVMProblem([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1])
     >>> plot_hulls(xor).get_title()
     'Not separable: a point lies in both hulls'

@@ -9,13 +9,13 @@ from matplotlib.ticker import MaxNLocator
 
 from svmqp.core.arithmetic import floats
 from svmqp.core.inputs import read_scalar
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.errors import InputError, NotCertifiedError
+from svmqp.pipeline.solution import Solution
+from svmqp.pipeline.solving import solve
 from svmqp.plots import style
 from svmqp.plots.fit import require_problem
 from svmqp.restating import restated
-from svmqp.workflow.solution import Solution
-from svmqp.workflow.solving import solve
 
 # The most rows whose α is drawn, and the most entries of w.
 MOST_ROWS, MOST_WEIGHTS = 40, 6
@@ -35,7 +35,7 @@ Path = dict[float, Solution]
 
 
 def plot_path(
-    problem: SVMProblem,
+    problem: Problem,
     Cs: Iterable[float] | None = None,
     *,
     show: str | None = None,
@@ -55,6 +55,7 @@ def plot_path(
     Examples
     --------
     >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem
     >>> problem = SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     >>> plot_path(problem, [0.125, 1], show="w").lines[0].get_ydata().round(9)
     array([0.25, 0.5 ])
@@ -73,7 +74,7 @@ def plot_path(
     return style.finish(ax, title, ("C", label), keys, note)
 
 
-def _solved(problem: SVMProblem, Cs: list[float]) -> tuple[Path, str]:
+def _solved(problem: Problem, Cs: list[float]) -> tuple[Path, str]:
     if not Cs:
         raise InputError("Cs is empty. Give the values of C to solve for.")
     path, failure = {}, None

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from svmqp.check.certificate import Certificate
 from svmqp.core.arithmetic import Vector
 from svmqp.errors import InputError
+from svmqp.pipeline.comparison import Comparison
+from svmqp.pipeline.solution import Solution
+from svmqp.pipeline.verification import Verification
 from svmqp.plots.style import BLUE, GREY, INK, LITERAL, RED, SIZE, axes_for, finish, key, short
-from svmqp.workflow.comparison import Comparison
-from svmqp.workflow.solution import Solution
-from svmqp.workflow.verification import Verification
 
 # A log axis has no 0 and no ∞, so values are drawn no further out than these.
 SMALLEST, LARGEST = 1e-16, 1e2
@@ -22,7 +22,8 @@ TICKS = {1e-16: "≤ 10⁻¹⁶", 1e-12: "10⁻¹²", 1e-8: "10⁻⁸", 1e-4: "1
 def plot_comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """Draw each solver's proved gap, before and after polish, beside its claim and its time.
 
-    >>> from svmqp import SVMProblem, compare_solvers
+    >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem, compare_solvers
     >>> problem = SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     >>> ax = plot_comparison(compare_solvers(problem, ["osqp"]))
     >>> [label.get_text() for label in ax.get_yticklabels()]
@@ -56,7 +57,8 @@ def plot_conditions(
 ) -> Axes:
     """Draw the residual of each requirement of a certificate against its tolerance.
 
-    >>> from svmqp import SVMProblem, check_kkt
+    >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem, check_kkt
     >>> problem = SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     >>> plot_conditions(check_kkt(problem, w=[1, 1], b=-4)).get_title()
     'NOT VERIFIED'

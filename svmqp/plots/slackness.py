@@ -24,6 +24,7 @@ def plot_slackness(result: Result, *, ax: Axes | None = None) -> Axes:
     Where rows have different weights, each αᵢ is divided by its own Cᵢ, so that one curve serves.
 
     >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem
     >>> plot_slackness(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=1)).get_ylabel()
     'αᵢ'
     """

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.display import printable, subscript
 from svmqp.errors import InputError
 
@@ -53,7 +53,7 @@ def short(name: object) -> str:
     return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
 
 
-def feature_name(problem: SVMProblem, column: int) -> str:
+def feature_name(problem: Problem, column: int) -> str:
     """Return a column's own name, or x₁, x₂ and so on."""
     if problem.feature_names is not None:
         return short(problem.feature_names[column])
@@ -66,7 +66,7 @@ def key(label: str, colour: str = INK, **style: Any) -> Line2D:
     return Line2D([], [], label=label, color=colour, **{**line, **style})
 
 
-def class_keys(problem: SVMProblem | None = None) -> list[Artist]:
+def class_keys(problem: Problem | None = None) -> list[Artist]:
     """Return the legend's entries for the two classes, with the problem's own labels."""
     keys: list[Artist] = []
     labels = SIGNS if problem is None else tuple(problem.classes.tolist()[::-1])

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmqp.core.arithmetic import Vector, floats
 from svmqp.core.matrix_space import dense
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.core.space import Space
 from svmqp.plots.fit import Fit
 from svmqp.plots.style import feature_name
@@ -46,12 +46,12 @@ class View:
     to_scale: bool = False
 
 
-def is_flat(problem: SVMProblem) -> bool:
+def is_flat(problem: Problem) -> bool:
     """Tell whether the rows are points in a plane."""
     return problem.d == 2 and problem.kernel.name != "precomputed"
 
 
-def view_of_data(problem: SVMProblem, *, lifted: bool = False) -> View:
+def view_of_data(problem: Problem, *, lifted: bool = False) -> View:
     """View the rows alone. With `lifted`, view them in the kernel's feature space."""
     in_features = problem.kernel.name == "precomputed" or (
         lifted and problem.kernel.name != "linear"

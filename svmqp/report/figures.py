@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from svmqp.check.witness import Witness
+from svmqp.pipeline.verification import Verification
 from svmqp.plots import plot_boundary, plot_conditions, plot_hulls, plot_slackness
 from svmqp.plots.style import SIZE
-from svmqp.workflow.verification import Verification
 
 # The browser sets the text, so names in any script are legible. The salt makes the ids repeatable.
 SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "svmqp", "text.usetex": False}

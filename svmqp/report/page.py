@@ -7,9 +7,9 @@ from svmqp.check.witness import Witness
 from svmqp.display import Heading, as_html
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.io.writing import FilePath, write_atomically
+from svmqp.pipeline.verification import Verification
 from svmqp.report import sections
 from svmqp.report.figures import verification_figures, witness_figure
-from svmqp.workflow.verification import Verification
 
 TITLE = "SVM primal and dual: a verification"
 # The page runs nothing and fetches nothing, and tells the browser so.
@@ -50,7 +50,8 @@ def report_html(result: Verification | NotSeparableError, *, read: str = "") -> 
 
     Examples
     --------
-    >>> from svmqp import SVMProblem, verify
+    >>> from svmqp import SVMProblem
+    >>> from svmqp import Problem, verify
     >>> page = report_html(verify(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])))
     >>> "<strong>VERIFIED" in page, page.count("<img")
     (True, 4)
@@ -83,7 +84,7 @@ def write_report(
 ) -> None:
     """Write `report_html` to `path`, atomically, and never over one of the files `inputs`.
 
-    >>> from svmqp import SVMProblem, verify
+    >>> from svmqp import Problem, verify
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     write_report(verify(SVMProblem([[0], [1]], [-1, 1])), f"{folder}/out.html")

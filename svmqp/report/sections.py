@@ -4,11 +4,11 @@ import numpy as np
 
 from svmqp.check.witness import Witness
 from svmqp.core.arithmetic import floats
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.display import Block, Table, number
+from svmqp.pipeline.verification import Verification
 from svmqp.plots.fit import Fit
 from svmqp.plots.style import feature_name
-from svmqp.workflow.verification import Verification
 
 Sections = dict[str, list[Block]]
 
@@ -27,7 +27,7 @@ METHOD = (
 )
 
 
-def problem_section(problem: SVMProblem, read: str) -> list[Block]:
+def problem_section(problem: Problem, read: str) -> list[Block]:
     """State the data and the two forms."""
     loss, constraints, term, box = FORMS[problem.penalty]
     forms = [

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, to_float
 from svmqp.core.hyperplane import Hyperplane, in_named_order
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.display import Block, Displayable, number, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits

@@ -10,12 +10,13 @@ from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Vector, floats, is_rational, rationals
 from svmqp.core.matrix_space import BLOCK_ENTRIES
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 
 
-def fingerprint(problem: SVMProblem) -> str:
+def fingerprint(problem: Problem) -> str:
     """Return a digest of X, y and the weights, which does not depend on how they are stored.
 
+    >>> from svmqp import SVMProblem
     >>> first = fingerprint(SVMProblem([[1, 0], [0, 2]], ["a", "b"]))
     >>> first == fingerprint(SVMProblem(np.diag([1.0, 2.0]), [-1, 1], C=3))
     True

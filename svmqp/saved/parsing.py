@@ -19,10 +19,10 @@ from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io.coding import RESTORE, validated
 from svmqp.io.writing import FilePath
+from svmqp.pipeline.checking import LARGEST
 from svmqp.saved.digests import checksum
 from svmqp.saved.record import Record
 from svmqp.saved.schema import FORMAT, VERSION, Document, Entries, KernelFields, Training
-from svmqp.workflow.checking import LARGEST
 
 
 def read_record(path: FilePath) -> Record:

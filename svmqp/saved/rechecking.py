@@ -1,6 +1,6 @@
 """Prove a saved answer again. Nothing that the file says about itself is believed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,15 @@ from scipy import sparse
 
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import Judged
+from svmqp.check.verdict import DEFAULT_TOLERANCE
 from svmqp.core.arithmetic import Matrix, Rows, Vector, is_rational, rationals, to_float, zeros_like
+from svmqp.core.machines import SVMProblem
 from svmqp.core.matrix_space import dense
-from svmqp.core.problem import SVMProblem
 from svmqp.display import Block, Displayable, Heading, Table, number, vector
+from svmqp.pipeline.checking import check_kkt
 from svmqp.restating import class_weights, kernel_settings, restated
 from svmqp.saved.digests import fingerprint
 from svmqp.saved.record import Record, as_stored
-from svmqp.workflow.checking import check_kkt
-from svmqp.workflow.judge import DEFAULT_TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _certificate(record: Record, problem: SVMProblem, tol: float) -> Certificate
     note = (
         f"It was solved to a tolerance of {record.tol:g}. Pass that as --tol to check as loosely."
     )
-    return replace(certificate, notes=(*certificate.notes, note))
+    return certificate.noted(note)
 
 
 def _all(rows: Rows, values: Vector, n: int) -> Vector:

@@ -8,15 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Vector
-from svmqp.core.problem import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.errors import InputError, NotCertifiedError
 from svmqp.io.dataset import Dataset
 from svmqp.io.levels import values_of
 from svmqp.io.writing import FilePath, write_atomically
+from svmqp.pipeline.solution import Solution
 from svmqp.saved.digests import checksum, fingerprint
 from svmqp.saved.record import as_stored
 from svmqp.saved.schema import FORMAT, VERSION, written, written_setting
-from svmqp.workflow.solution import Solution
 
 
 def save_answer(
@@ -45,6 +45,7 @@ def save_answer(
 
     Examples
     --------
+    >>> from svmqp import SVMProblem
     >>> import svmqp, tempfile
     >>> solution = svmqp.solve(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]), exact=True)
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -75,7 +76,7 @@ def save_answer(
     write_atomically(path, _laid_out(record) + "\n", inputs=inputs)
 
 
-def _settings(problem: SVMProblem) -> dict[str, Any]:
+def _settings(problem: Problem) -> dict[str, Any]:
     kernel = problem.kernel
     if kernel.function is not None:
         raise InputError(
@@ -95,7 +96,7 @@ def _settings(problem: SVMProblem) -> dict[str, Any]:
     }
 
 
-def _training(problem: SVMProblem, data: Dataset | None) -> dict[str, Any]:
+def _training(problem: Problem, data: Dataset | None) -> dict[str, Any]:
     digest, names = fingerprint(problem), problem.feature_names
     if data is not None and not _is_made_from(problem, data):
         raise InputError(
@@ -115,7 +116,7 @@ def _training(problem: SVMProblem, data: Dataset | None) -> dict[str, Any]:
     }
 
 
-def _is_made_from(problem: SVMProblem, data: Dataset) -> bool:
+def _is_made_from(problem: Problem, data: Dataset) -> bool:
     if not isinstance(data, Dataset) or data.X.shape != problem.X.shape:
         return False
     same_rows = data.X is problem.X or not (data.X != problem.X).sum()

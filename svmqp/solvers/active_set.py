@@ -6,7 +6,6 @@ dual, so no face comes twice. w is carried along with α, and is thus read from 
 equations and not from a sum that cancels when C is large.
 """
 
-import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,9 +13,11 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from svmqp.check.bounds import read
-from svmqp.core.arithmetic import UNIT, Rows, Scalar, Vector, accurate_sum, zeros_like
+from svmqp.core.arithmetic import UNIT, Rows, Scalar, Vector, zeros_like
+from svmqp.core.balance import balanced
+from svmqp.core.clock import time_is_up
 from svmqp.core.instance import Answer, Instance
-from svmqp.solvers.faces import factor_face
+from svmqp.solvers.faces import Face, factor_face
 
 # In float64, a multiplier this close to a bound, relative to its own scale, is at that bound.
 FLOAT_NOISE = 1e-13
@@ -41,17 +42,21 @@ def finish(
     *,
     corrections: int,
     bits: int | None = None,
-    deadline: float | None = None,
+    work: float = np.inf,
+    box: tuple[Vector, Vector | None] | None = None,
 ) -> Finish:
-    """Run from `alpha`, which must lie in its box, for at most so many corrections.
+    """Run from `alpha`, for at most so many corrections, whose faces' sizes cubed add to `work`.
 
     A rational instance is solved to about `bits` bits. If that is None it is solved exactly, and
-    α ends on a vertex of the set of optima.
+    α ends on a vertex of the set of optima. `box` gives α other bounds than 0 and its cap.
     """
-    state = _State(svm, alpha, bits)
+    low, high = box or (zeros_like(alpha), svm.caps)
+    state = _State(svm, alpha.copy() if box else balanced(svm, alpha), low, high, bits)
     status: Literal["optimal", "unbounded", "stopped"] = "stopped"
     ray = None
-    while state.corrections <= corrections and (deadline is None or time.monotonic() < deadline):
+    while state.corrections <= corrections and work > 0 and not time_is_up():
+        size = min(len(state.face.rows), svm.space.width)
+        work -= size * (size * size + 200 * size + 100 * svm.n)
         if not state.settle():
             continue
         row = state.worst_row()
@@ -62,88 +67,77 @@ def finish(
         if ray is not None:
             status = "unbounded"
             break
-    w = state.w if svm.space.linear else state.alpha * svm.y
-    return Finish(status, Answer(w, state.b, state.alpha), state.corrections, ray)
+    return Finish(status, state.answer(), state.corrections, ray)
 
 
 class _State:
     """The current point, its face, and the gradient of the dual there."""
 
-    def __init__(self, svm: Instance, alpha: Vector, bits: int | None) -> None:
-        self.svm, self.bits, self.corrections = svm, bits, 0
-        self.zero = svm.costs[0] * 0
-        self.is_float = bool(svm.space.rounding)
+    def __init__(
+        self, svm: Instance, alpha: Vector, low: Vector, high: Vector | None, bits: int | None
+    ) -> None:
+        self.svm, self.alpha, self.low, self.high, self.bits = svm, alpha, low, high, bits
+        self.corrections, self.is_float = 0, bool(svm.space.rounding)
         self.noise = FLOAT_NOISE if self.is_float else fmpq(1, 2 ** (bits // 2)) if bits else 0
-        self.capped = svm.penalty == "hinge"
-        self.ridge = 1 / (2 * svm.costs) if svm.penalty == "squared_hinge" else None
-        self.alpha = alpha.copy()
-        self._balance()
-        self.w, self.b = svm.space.combine(self.alpha * svm.y), self.zero
-        self._refactor(np.arange(svm.n), int(np.argmax(self.alpha)), independent=False)
+        start = svm.answer_of(alpha)
+        self.w, self.offsets = start.w, start.offsets
+        # The rows with the most room come first, since the first of each group is an anchor.
+        room = alpha - low if high is None else np.minimum(alpha - low, high - alpha)
+        self._refactor(np.argsort(-room, kind="stable"), None)
+
+    def answer(self) -> Answer:
+        """Return the current point."""
+        space = self.svm.space
+        w = self.w if space.linear else space.combine(self.alpha * self.svm.y)
+        return Answer(w, self.offsets, self.alpha)
 
     def _interior(self, rows: Rows) -> Vector:
-        return self.svm.is_free(self.alpha[rows], rows)
+        alpha = self.alpha[rows]
+        return np.asarray((alpha > self.low[rows]) & (self.high is None or alpha < self.high[rows]))
 
-    def _balance(self) -> None:
-        """Lower the heavier class until Σαᵢyᵢ = 0, using its free rows first."""
-        svm, alpha = self.svm, self.alpha
-        excess = accurate_sum(alpha * svm.y)
-        heavier = (svm.y > 0 if excess > 0 else svm.y < 0) & (alpha > 0)
-        interior = self._interior(np.arange(svm.n))
-        left = abs(excess)
-        room = alpha[heavier & interior].sum()
-        if self.is_float and 2 * left < room:
-            alpha[heavier & interior] *= 1 - left / room
-            return
-        negligible = 4 * svm.space.rounding * alpha.sum()
-        for row in (*np.flatnonzero(heavier & interior), *np.flatnonzero(heavier & ~interior)):
-            if left <= negligible:
-                break
-            cut = min(left, alpha[row])
-            alpha[row], left = alpha[row] - cut, left - cut
-
-    def _refactor(self, rows: Rows, spare: int, *, independent: bool = True) -> None:
-        """With no free row, any one row serves to fix b."""
-        free = rows[self._interior(rows)]
-        free = free if len(free) else np.array([spare])
-        self.face = factor_face(
-            self.svm.space, free, self.ridge, self.bits, independent=independent
-        )
+    def _refactor(self, rows: Rows, previous: Face | None) -> None:
+        """In a group with no free row, the last of these rows serves to fix the offset."""
+        svm, free = self.svm, rows[self._interior(rows)]
+        for members in svm.groups:
+            own = rows if svm.group is None else rows[members[rows]]
+            if not self._interior(own).any():
+                free = np.append(free, own[-1])
+        self.face = factor_face(svm, free, self.bits, previous) if len(free) else _empty_face(svm)
 
     def _measure(self) -> None:
-        w = self.w if self.svm.space.linear else self.alpha * self.svm.y
-        reading = read(self.svm, Answer(w, self.b, self.alpha))
-        self.gradient = reading.z if self.ridge is None else reading.z - self.ridge * self.alpha
+        reading, ridge = read(self.svm, self.answer()), self.svm.ridge
+        self.gradient = reading.z if ridge is None else reading.z - ridge * self.alpha
         self.tolerance = VISIBLE * reading.error + (0 if self.is_float else self.noise)
         self.tolerance = self.tolerance + zeros_like(self.alpha)
 
     def settle(self) -> bool:
         """Put the free rows on their margins. Return False if one reached a bound instead."""
-        rows, y = self.face.rows, self.svm.y
+        svm, rows = self.svm, self.face.rows
+        free, y = self._interior(rows), svm.y[rows]
         for refinement in range(MOST_REFINEMENTS):
             self._measure()
             gradient = self.gradient[rows]
             first_in_floats = self.is_float and not refinement
             if not first_in_floats and (2 * VISIBLE * abs(gradient) <= self.tolerance[rows]).all():
                 return True
-            if not self._interior(rows).any():
-                self.b += y[rows[0]] * gradient[0]
-                break
-            t, dw, db = self.face.solve(y[rows] * gradient, -accurate_sum(self.alpha * y))
-            self._move(rows, y[rows] * t, dw, db, self.zero + 1)
-            if not self._interior(rows).all():
+            lacking = -svm.excess(self.alpha, self.offsets)
+            if svm.groups and not free.all():  # A row at a bound cannot mend its group's total.
+                lacking[0 if svm.group is None else svm.group[rows[~free]]] = svm.zero
+            t, dw, dc = self.face.solve(y * gradient, lacking)
+            self._move(rows, np.where(free, y * t, svm.zero), dw, dc, svm.zero + 1)
+            if not self._interior(rows)[free].all():
                 self.corrections += 1
-                self._refactor(rows, rows[0])
+                self._refactor(rows, self.face)
                 return False
         self._measure()
         return True
 
     def worst_row(self) -> int | None:
         """Return the row that most violates the KKT conditions, if one visibly does."""
-        gradient, alpha = self.gradient, self.alpha
-        rising = (gradient > 0) & (alpha < self.svm.costs if self.capped else True)
-        violation = np.where(rising | ((gradient < 0) & (alpha > 0)), abs(gradient), self.zero)
-        violation[self.face.rows] = self.zero
+        gradient, alpha, zero = self.gradient, self.alpha, self.svm.zero
+        rising = (gradient > 0) & (self.high is None or alpha < self.high)
+        violation = np.where(rising | ((gradient < 0) & (alpha > self.low)), abs(gradient), zero)
+        violation[self.face.rows] = zero
         row = int(np.argmax(violation - self.tolerance))
         if violation[row] > self.tolerance[row]:
             return row
@@ -154,48 +148,58 @@ class _State:
 
     def enter(self, row: int) -> Vector | None:
         """Move one row's α downhill. Return the direction if nothing ever stops it."""
-        space, y = self.svm.space, self.svm.y
-        rows = np.append(self.face.rows, row)
+        svm, space, y = self.svm, self.svm.space, self.svm.y
+        rows, group = np.append(self.face.rows, row), 0 if svm.group is None else svm.group[row]
         own = y[row] if self.gradient[row] > 0 else -y[row]
-        column = space.gram(rows, rows[-1:])[:, 0]
-        t, dw, db = self.face.solve(-own * column[:-1], -own)
+        column, lacking = space.gram(rows, rows[-1:])[:, 0], svm.no_offsets
+        lacking[group] = -own
+        t, dw, dc = self.face.solve(-own * column[:-1], lacking)
         t = np.append(t, own)
-        t[abs(t) <= self.noise * abs(t).max()] = self.zero
+        t[abs(t) <= self.noise * abs(t).max()] = svm.zero
         dw = dw + space.combine_rows(rows[-1:], t[-1:])
 
-        curvature = dw @ dw if space.linear else own * (column @ t + db)
-        if self.ridge is not None:
-            curvature += self.ridge[rows] @ (t * t) if space.linear else self.ridge[row]
-        relative = self.noise**2 if space.linear or not self.is_float else UNIT
-        flat = (
-            self.ridge is None and curvature <= 64 * relative * (space.radius * abs(t).sum()) ** 2
-        )
-        length = None if flat or curvature <= 0 else abs(self.gradient[row]) / curvature
+        curvature = own * (column @ t + dc[group])
+        if space.linear:
+            curvature = dw @ dw + (dc @ dc / svm.give if svm.give else 0)
+        if svm.ridge is not None:
+            curvature += svm.ridge[rows] @ (t * t) if space.linear else svm.ridge[row]
+        # Under a kernel in float64 a little curvature may be real, and a cap then ends the step.
+        rough = self.is_float and not space.linear
+        relative = (0 if self.high is not None else UNIT) if rough else self.noise**2
+        least = 64 * relative * (space.radius * abs(t).sum()) ** 2 if svm.ridge is None else 0
+        length = abs(self.gradient[row]) / curvature if curvature > least else None
         self.corrections += 1
-        if not self._move(rows, y[rows] * t, dw, db, length):
+        if not self._move(rows, y[rows] * t, dw, dc, length):
             ray = zeros_like(self.alpha)
             ray[rows] = y[rows] * t
             return ray
-        self._refactor(rows, row)
+        self._refactor(rows, self.face)
         return None
 
-    def _move(self, rows: Rows, change: Vector, dw: Vector, db: Scalar, length: Scalar) -> bool:
+    def _move(self, rows: Rows, change: Vector, dw: Vector, dc: Vector, length: Scalar) -> bool:
         """Go `length` along `change`, or to the first bound. Return False if neither is finite."""
-        alpha, costs = self.alpha[rows], self.svm.costs[rows]
-        limited = (change < 0) | ((change > 0) & self.capped)
+        alpha, low = self.alpha[rows], self.low[rows]
+        high = None if self.high is None else self.high[rows]
+        limited = (change < 0) | ((change > 0) & (high is not None))
         if limited.any():
-            room = np.where(change < 0, alpha, costs - alpha)[limited] / abs(change[limited])
-            length = room.min() if length is None else min(length, room.min())
+            ends = low if high is None else np.where(change < 0, low, high)
+            room = ((ends - alpha)[limited] / change[limited]).min()
+            length = room if length is None else min(length, room)
         if length is None:
             return False
         if self.bits:
             with ctx.workprec(self.bits):
                 length = (arb(length) * 1).mid().fmpq()
-        largest = self.alpha.max()
-        alpha = alpha + length * change
-        largest = max(largest, alpha.max())
-        noise = self.noise * (np.minimum(costs, largest) if self.capped else largest)
-        alpha = np.where(alpha <= noise, self.zero, alpha)
-        self.alpha[rows] = np.where(alpha >= costs - noise, costs, alpha) if self.capped else alpha
-        self.w, self.b = self.w + length * dw, self.b + length * db
+        largest, alpha = abs(self.alpha).max(), alpha + length * change
+        largest = abs(alpha).max(initial=largest)
+        noise = self.noise * (largest if high is None else np.minimum(high - low, largest))
+        alpha = np.where(alpha <= low + noise, low, alpha)
+        self.alpha[rows] = alpha if high is None else np.where(alpha >= high - noise, high, alpha)
+        self.w, self.offsets = self.w + length * dw, self.offsets + length * dc
         return True
+
+
+def _empty_face(svm: Instance) -> Face:
+    """With no group and no free row, only a penalised b can move."""
+    still = zeros_like(svm.costs, svm.space.width)
+    return Face(np.arange(0), lambda r, s: (r, still, -svm.give * s))

@@ -1,4 +1,7 @@
-"""Compile an inner loop with Numba, once a process has enough work to pay for loading it."""
+"""Compile an inner loop with Numba, once a process has enough work to pay for loading it.
+
+This decides only how fast a loop runs, and never which loop runs or what it returns.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -18,15 +21,21 @@ class Allowance:
     extended = False
 
     def extend(self) -> None:
-        """Allow more for a small problem, once, if Numba has no machine code on disk to load."""
-        if not (self.extended or self.is_spent()):
+        """Allow more for a small problem, once, if there is no machine code on disk to load.
+
+        Numba can only be asked that by loading it, which is the wait to be avoided.
+        """
+        if not self.extended:
             on_disk = any(Path(__file__).parent.glob("__pycache__/pairs.*.nbi"))
             self.left, self.extended = self.left + (0 if on_disk else COMPILING_WORK), True
 
-    def is_spent(self, work: float = 0) -> bool:
-        """Count work that compiled code would have spared, and tell whether it has added up."""
-        self.left -= int(work)
-        return self.left <= 0 or bool(compiled.cache_info().currsize)
+    def steps(self, n: int) -> int:
+        """Return how many steps over n rows to interpret, which is none if they would be few."""
+        return 0 if n * n > self.left or compiled.cache_info().currsize else self.left // n
+
+    def spend(self, work: int) -> None:
+        """Count work that compiled code would have spared."""
+        self.left -= work
 
 
 allowance = Allowance()
@@ -34,8 +43,12 @@ allowance = Allowance()
 
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Return the function as machine code, which is kept on disk for later processes."""
+    """Return the function as machine code, which is kept on disk if any folder can take it."""
     from numba import njit
 
-    result: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy")(function)
+    result: Callable[..., Any]
+    try:
+        result = njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # No folder for the cache is writable.
+        result = njit(nogil=True, error_model="numpy")(function)
     return result

@@ -12,9 +12,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from svmqp.core.arithmetic import Rows, Vector
-from svmqp.core.instance import Instance
-from svmqp.core.matrix_space import MatrixSpace
-from svmqp.core.space import Space
+from svmqp.core.instance import Answer, Instance
 from svmqp.solvers.protocol import Settings
 from svmqp.solvers.systems import factor_system
 
@@ -47,12 +45,19 @@ class Ramp:
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """(w, b) with its shortfalls z, and the Newton steps spent on reaching it."""
+    """A plane with its shortfalls z, and the Newton steps spent on reaching it."""
 
     w: Vector
-    b: float
+    offsets: Vector
     z: Vector
     steps: int = 0
+
+    @classmethod
+    def at(cls, svm: Instance, plane: "Answer | Point | None", steps: int = 0) -> "Point":
+        """Return a plane, or else w = 0, with its shortfalls on `svm`."""
+        if plane is None:
+            return cls(np.zeros(svm.space.width), svm.no_offsets, svm.targets, steps)
+        return cls(plane.w, plane.offsets, svm.shortfalls(plane.w, plane.offsets), steps)
 
 
 def descend(
@@ -69,8 +74,8 @@ def descend(
 
     With `typical`, that is asked only of the root mean square of the moves.
     """
-    space, y = svm.space, svm.y
-    w, b, z, taken = point.w, point.b, point.z, 0
+    space, y, stiffness = svm.space, svm.y, 1 / svm.give if svm.give else 0.0
+    w, c, z, taken = point.w, point.offsets, point.z, 0
     solved: Rows | None = None
     while taken < steps and not settings.expired:
         line = ramp.shift + ramp.slope * z
@@ -78,19 +83,30 @@ def descend(
         curved = np.flatnonzero(line == alpha)
         if solved is not None and np.array_equal(curved, solved):
             break
-        signed = alpha * y
-        dw, db, exact = _direction(
-            space, curved, ramp.slope, w - space.combine(signed), -signed.sum()
-        )
-        scores = space.scores(dw)
-        dz = -y * (scores + db)
-        inner = dw if space.linear else scores
-        length = _line_search(ramp, line, alpha, dz, float(w @ inner), float(dw @ inner))
-        w, b, z, taken = w + length * dw, b + length * db, z + length * dz, taken + 1
-        solved = curved if exact and length == 1 else None
+        gradient = w - space.combine(alpha * y), -svm.excess(alpha, c, np.sum)
+        rows = _with_every_group(svm, curved, line, alpha)
+        dw, dc, exact = _direction(svm, rows, ramp.slope[rows], *gradient)
+        dz = space.scores(dw)
+        first = space.inner(w, dw, dz) + (svm.totals @ dc if svm.groups else stiffness * c @ dc)
+        second = space.inner(dw, dw, dz) + stiffness * dc @ dc
+        dz = -y * (dz + svm.spread(dc))
+        length = _line_search(ramp, line, alpha, dz, float(first), float(second))
+        w, c, z, taken = w + length * dw, c + length * dc, z + length * dz, taken + 1
+        solved = curved if exact and length == 1 and rows is curved else None
         if length == 0 or _moved(dz, typical) <= tol:
             break
-    return Point(w, b, z, point.steps + taken)
+    return Point(w, c, z, point.steps + taken)
+
+
+def _with_every_group(svm: Instance, curved: Rows, line: Vector, alpha: Vector) -> Rows:
+    """An offset needs some curvature, which the group's row nearest the slope lends it."""
+    if svm.group is None:
+        return curved if len(curved) else np.array([abs(line - alpha).argmin()])
+    for rows in svm.groups:
+        if not rows[curved].any():
+            nearest = np.where(rows, abs(line - alpha), np.inf).argmin()
+            curved = np.sort(np.append(curved, nearest))
+    return curved
 
 
 def _moved(dz: Vector, typical: bool) -> float:
@@ -119,61 +135,62 @@ def _line_search(
 
 
 def _direction(
-    space: Space, curved: Rows, slope: Vector, gw: Vector, gb: float
-) -> tuple[Vector, float, bool]:
+    svm: Instance, curved: Rows, D: Vector, gw: Vector, gc: Vector
+) -> tuple[Vector, Vector, bool]:
     """Solve Newton's equations in whichever of rows and columns are fewer."""
-    if not len(curved):
-        return -gw, -gb / slope.mean(), False
-    D, size = slope[curved], min(len(curved), space.width)
-    own = space.take(curved) if space.linear else None
-    if isinstance(own, MatrixSpace) and size > (ALWAYS_DIRECT if own.is_sparse else LARGEST_DIRECT):
-        step, converged = _by_conjugate_gradients(own, D, np.append(gw, gb), size)
-        if converged or size > LARGEST_DIRECT:
-            return step[:-1], step[-1], False
-    if own is not None:
-        _, dw, db = factor_system(own, D)(np.zeros(len(D)), gb, gw)
-        return dw, db, True
-    own, pull = space.take(curved), space.scores(gw)[curved]
+    space, own, size = svm.space, svm.take(curved), min(len(curved), svm.space.width)
+    if space.linear:
+        if size > (ALWAYS_DIRECT if space.is_sparse else LARGEST_DIRECT):
+            dw, dc, converged = _by_conjugate_gradients(own, D, gw, gc, size)
+            if converged or size > LARGEST_DIRECT:
+                return dw, dc, False
+        _, dw, dc = factor_system(own, D)(np.zeros(len(D)), gc, gw)
+        return dw, dc, True
+    pull = space.scores(gw)[curved]
     if size > LARGEST_KERNEL_DIRECT:
-        t, db = _by_kernel_products(own, D, pull, gb)
+        t, dc = _by_kernel_products(own, D, pull, gc)
     else:
-        t, _, db = factor_system(own, D)(pull, gb, None)
-    return space.combine_rows(curved, t) - gw, db, size <= LARGEST_KERNEL_DIRECT
+        t, _, dc = factor_system(own, D)(pull, gc, None)
+    return space.combine_rows(curved, t) - gw, dc, size <= LARGEST_KERNEL_DIRECT
 
 
-def _by_kernel_products(own: Space, D: Vector, pull: Vector, gb: float) -> tuple[Vector, float]:
-    """Run conjugate gradients on the directions with Σt = 0, without storing K."""
+def _by_kernel_products(
+    own: Instance, D: Vector, pull: Vector, gc: Vector
+) -> tuple[Vector, Vector]:
+    """Run conjugate gradients on the directions that keep each Σt, without storing K."""
+    counts = own.sums(np.ones(own.n)) if own.groups else np.array([np.inf])
 
     def apply(t: Vector) -> Vector:
-        return own.scores(t) + t / D
+        return np.asarray(own.space.scores(t) + t / D + own.give * t.sum())
 
     def balanced(t: Vector) -> Vector:
-        return np.asarray(t - t.mean())
+        return np.asarray(t - own.spread(own.sums(t) / counts))
 
-    even = np.full(own.n, gb / own.n)
+    even, pull = np.zeros(own.n) + own.spread(gc / counts), pull + own.give * gc[0]
     operator = LinearOperator((own.n, own.n), lambda t: balanced(apply(t)), dtype=float)
     t = even + cg(operator, balanced(pull - apply(even)), rtol=CG_TOLERANCE**2, maxiter=1000)[0]
-    return t, float(np.mean(pull - apply(t)))
+    return t, own.sums(pull - apply(t)) / counts + own.give * (own.sums(t) - gc)
 
 
 def _by_conjugate_gradients(
-    own: MatrixSpace, D: Vector, gradient: Vector, size: int
-) -> tuple[Vector, bool]:
-    """Eliminate b, and give up when factoring would have been cheaper."""
-    step, total, used = -gradient, D.sum(), np.arange(own.width)
-    if own.is_sparse and own.X.nnz:  # In a column that these rows leave empty, dw = −gw.
+    own: Instance, D: Vector, gw: Vector, gc: Vector, size: int
+) -> tuple[Vector, Vector, bool]:
+    """Eliminate the offsets, and give up when factoring would have been cheaper."""
+    step, used = -gw, np.arange(own.space.width)
+    scores: Callable[[Vector], Vector] = own.space.scores
+    combine: Callable[[Vector], Vector] = own.space.combine
+    if own.space.is_sparse and own.X.nnz:  # In a column that these rows leave empty, dw = −gw.
         used = np.flatnonzero(np.bincount(own.X.indices))
-        own = MatrixSpace(own.X[:, used])
-    gw, gb = gradient[used], gradient[-1]
-    scores: Callable[[Vector], Vector] = own.X.__matmul__ if own.is_sparse else own.scores
-    combine: Callable[[Vector], Vector] = own.X.T.__matmul__ if own.is_sparse else own.combine
+        X = own.X[:, used]
+        scores, combine = X.__matmul__, X.T.__matmul__
+    total = own.sums(D) + (0 if own.groups else 1 / own.give if own.give else np.inf)
 
     def hessian(dw: Vector) -> Vector:
-        change = scores(dw)
-        return dw + combine(D * (change - D @ change / total))
+        change = D * scores(dw)
+        return dw + combine(change - D * own.spread(own.sums(change) / total))
 
-    operator = LinearOperator((own.width, own.width), hessian, dtype=float)
-    budget = int(np.clip(size**3 / (100 * (own.entries + 4 * own.width + 2e4)), 20, 1000))
-    dw, failed = cg(operator, combine(D) * (gb / total) - gw, rtol=CG_TOLERANCE, maxiter=budget)
-    step[used], step[-1] = dw, -(gb + D @ scores(dw)) / total
-    return step, not failed
+    operator = LinearOperator((len(used), len(used)), hessian, dtype=float)
+    budget = int(np.clip(size**3 / (100 * (own.space.entries + 4 * len(used) + 2e4)), 20, 1000))
+    right = combine(D * own.spread(gc / total)) - gw[used]
+    step[used], failed = cg(operator, right, rtol=CG_TOLERANCE, maxiter=budget)
+    return step, -(gc + own.sums(D * scores(step[used]))) / total, not failed

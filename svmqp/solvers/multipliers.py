@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmqp.core.arithmetic import Vector
 from svmqp.core.instance import Answer, Instance
 from svmqp.solvers.descent import Point, Ramp, descend
 from svmqp.solvers.interior import Iterate
+from svmqp.solvers.native import opening_unit, unit_at
 from svmqp.solvers.protocol import Settings
 
 GROWTH = 5.0
@@ -26,29 +26,21 @@ MOST_ROUNDS = 80
 def multiplier_iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
     """Yield after each round."""
     costs, guess = svm.costs, settings.start
-    weights = np.ones(svm.n) if svm.penalty == "hard" else costs / np.median(costs)
-    stiffness = weights * 30 / (svm.space.radius**2 or 1.0)
-    if svm.penalty == "hinge":
-        stiffness = np.minimum(stiffness, costs)
-    point, alpha = Point(np.zeros(svm.space.width), 0.0, np.ones(svm.n)), np.zeros(svm.n)
-    if guess is not None:
-        point, alpha = Point(guess.w, guess.b, svm.shortfalls(guess.w, guess.b)), guess.alpha
+    weights = np.ones(svm.n) if svm.loss.hard else costs / np.median(costs)
+    stiffness, unit = weights * 30 / (svm.space.radius**2 or 1.0), opening_unit(svm, guess)
+    if svm.caps is not None:
+        stiffness = np.minimum(stiffness, svm.caps / unit)
+    point, alpha = Point.at(svm, guess), np.zeros(svm.n) if guess is None else guess.alpha
     violation = 1.0
     for _ in range(MOST_ROUNDS):
-        ramp, before = _ramp(svm, alpha, stiffness), point.steps
-        point = descend(svm, point, ramp, settings, tol=violation / 30, steps=MOST_STEPS)
+        damping, before = 1 if svm.ridge is None else 1 + stiffness * svm.ridge, point.steps
+        ramp = Ramp(alpha / damping, stiffness / damping, svm.caps)
+        point = descend(svm, point, ramp, settings, tol=violation * unit / 30, steps=MOST_STEPS)
         if point.steps - before == MOST_STEPS:
             stiffness = stiffness / GROWTH
             continue
-        alpha, previous = ramp(point.z), alpha
-        violation = float((abs(alpha - previous) / stiffness).max())
-        yield Iterate(Answer(point.w, point.b, alpha), point.z, violation, point.steps)
-        scale = np.minimum(costs, alpha.max()) if svm.penalty == "hinge" else alpha.max()
-        stiffness = np.maximum(stiffness, np.minimum(GROWTH * stiffness, STIFFEST * scale))
-
-
-def _ramp(svm: Instance, alpha: Vector, stiffness: Vector) -> Ramp:
-    if svm.penalty != "squared_hinge":
-        return Ramp(alpha, stiffness, svm.costs if svm.penalty == "hinge" else None)
-    damping = 1 + stiffness / (2 * svm.costs)
-    return Ramp(alpha / damping, stiffness / damping, None)
+        alpha, previous, unit = ramp(point.z), alpha, unit_at(svm, point.w)
+        violation = float((abs(alpha - previous) / stiffness).max()) / unit
+        yield Iterate(Answer(point.w, point.offsets, alpha), point.z, violation, point.steps)
+        stiffest = STIFFEST * svm.alpha_scale(alpha, unit) / unit
+        stiffness = np.maximum(stiffness, np.minimum(GROWTH * stiffness, stiffest))

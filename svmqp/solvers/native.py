@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmqp.core.arithmetic import UNDERFLOW, Vector
-from svmqp.core.instance import Instance
+from svmqp.core.instance import Answer, Instance
 from svmqp.errors import InputError
 from svmqp.solvers.protocol import Settings
 
@@ -20,18 +20,32 @@ def most_iterations(settings: Settings, name: str, default: int) -> int:
 
 
 def signed_box(svm: Instance) -> tuple[Vector, Vector, Vector]:
-    """Return the bounds on each βᵢ = αᵢyᵢ, and what the squared hinge adds to K's diagonal."""
-    cap = svm.costs if svm.penalty == "hinge" else np.inf
-    ridge = 1 / (2 * svm.costs) if svm.penalty == "squared_hinge" else np.zeros(svm.n)
+    """Return the bounds on each βᵢ = αᵢyᵢ, and what the ridge adds to K's diagonal."""
+    cap = np.inf if svm.caps is None else svm.caps
+    ridge = np.zeros(svm.n) if svm.ridge is None else svm.ridge
     return np.where(svm.y > 0, 0, -cap), np.where(svm.y > 0, cap, 0), ridge
+
+
+def unit_at(svm: Instance, w: Vector) -> float:
+    """Return the unit of a score at this w."""
+    return svm.target_size or svm.score_unit(svm.space.inner(w, w))
+
+
+def opening_unit(svm: Instance, start: Answer | None) -> float:
+    """Return the unit of a score to begin with. With no start, it errs on the large side."""
+    if start is not None:
+        return unit_at(svm, start.w)
+    return svm.score_unit((abs(svm.totals).sum() * svm.space.radius) ** 2 / 100)
 
 
 def estimated_gap(svm: Instance, alpha: Vector, z: Vector) -> float:
     """Return roughly the relative gap, for a progress bar. This proves nothing."""
     slackness = alpha @ np.maximum(-z, 0)
-    if svm.penalty == "hinge":
-        slackness += (svm.costs - alpha) @ np.maximum(z, 0)
+    if svm.caps is not None:
+        slackness += (svm.caps - alpha) @ np.maximum(z, 0)
     else:
-        paid = alpha / (2 * svm.costs) if svm.penalty == "squared_hinge" else 0
-        slackness += alpha.max() * np.maximum(z - paid, 0).sum()
-    return float(slackness / (slackness + alpha.sum() / 2 + UNDERFLOW))
+        slackness += (
+            alpha.max() * np.maximum(z - (0 if svm.ridge is None else svm.ridge * alpha), 0).sum()
+        )
+    size = alpha.sum() * (svm.target_size or abs(z).mean()) / 2
+    return float(slackness / (slackness + size + UNDERFLOW))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from svmqp.core.instance import Answer, Form, Instance
 from svmqp.solvers.descent import Point, Ramp, descend
 from svmqp.solvers.interior import Iterate, interior_iterates
 from svmqp.solvers.multipliers import multiplier_iterates
-from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations
-from svmqp.solvers.protocol import Claim, Settings
+from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations, unit_at
+from svmqp.solvers.protocol import Claim, Settings, Traits
 
 # The interior-point method factors a matrix over all rows or all columns, up to this many.
 LARGEST_FACTOR = 1000
@@ -29,6 +30,7 @@ class NewtonSolver:
 
     name: str = "newton"
     forms: tuple[Form, ...] = ("primal",)
+    traits: ClassVar[Traits] = Traits(native=True)
 
     def solve(self, svm: Instance, form: Form, settings: Settings) -> Claim:
         """Solve the primal of `svm`."""
@@ -45,7 +47,7 @@ class NewtonSolver:
                 status = "optimal"
             elif settings.expired or iterate.steps >= most:
                 status = "user_limit"
-            elif svm.penalty == "hard" and _hulls_touch(svm, iterate):
+            elif svm.loss.hard and _hulls_touch(svm, iterate):
                 return Claim("infeasible", iterations=iterate.steps)
             elif waited < (PATIENCE if mark < 1e-3 else 8 * PATIENCE):
                 continue
@@ -54,14 +56,18 @@ class NewtonSolver:
             return Claim("error: no step could be taken")
         answer = best.answer
         w, beta = (answer.w, None) if svm.space.linear else (None, answer.w)
-        return Claim(status, w, answer.b, answer.alpha, best.steps, beta)
+        return Claim(status, w, answer.offsets, answer.alpha, best.steps, beta)
 
 
 def _iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
     space = svm.space
-    if svm.penalty == "squared_hinge" and svm.n > SMOOTH_ROWS:
+    if svm.loss.ridged and svm.n > SMOOTH_ROWS:
         yield from _smooth_iterates(svm, settings)
-    if min(space.n, space.width) <= (LARGEST_FACTOR if space.linear else LARGEST_KERNEL_FACTOR):
+    if (
+        min(svm.n, space.width) <= LARGEST_FACTOR
+        if space.linear
+        else svm.n <= LARGEST_KERNEL_FACTOR
+    ):
         yield from interior_iterates(svm, settings.start)
     else:
         yield from multiplier_iterates(svm, settings)
@@ -70,16 +76,16 @@ def _iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
 def _smooth_iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
     """Yield a few plain Newton steps, which settle the squared hinge unless C is very large."""
     ramp = Ramp(0.0, 2 * svm.costs, None)
-    start = settings.start or Answer(np.zeros(svm.space.width), 0.0, svm.y)
-    point = Point(start.w, start.b, svm.shortfalls(start.w, start.b))
+    point = Point.at(svm, settings.start)
     for _ in range(PATIENCE):
         point, before = descend(svm, point, ramp, settings, tol=0, steps=1), point
-        moved = float(abs(point.z - before.z).max())
-        yield Iterate(Answer(point.w, point.b, ramp(point.z)), point.z, moved, point.steps)
+        moved = float(abs(point.z - before.z).max()) / unit_at(svm, point.w)
+        yield Iterate(Answer(point.w, point.offsets, ramp(point.z)), point.z, moved, point.steps)
 
 
 def _hulls_touch(svm: Instance, iterate: Iterate) -> bool:
     alpha = iterate.answer.alpha
     v = svm.space.combine(alpha * svm.y)
     reach = (TOUCHING if svm.space.linear else 100 * TOUCHING) * svm.space.radius * alpha.sum()
-    return bool(iterate.z.max() > 0.5 and svm.space.inner(v, v) < reach**2)
+    apart = svm.space.inner(v, v) + svm.give * (alpha @ svm.y) ** 2
+    return bool(iterate.z.max() > 0.5 and apart < reach**2)

@@ -1,7 +1,8 @@
 """SMO's inner loop: choose a pair of multipliers, and move both to their best values.
 
-It works on signed multipliers βᵢ = αᵢyᵢ in [lowᵢ, highᵢ], whose sum stays fixed, and on the dual's
-gradient rᵢ = yᵢ − (Kβ)ᵢ. The same function is interpreted for small jobs and compiled for large.
+It works on signed multipliers βᵢ = αᵢyᵢ in [lowᵢ, highᵢ], whose sum stays fixed in each group, and
+on the dual's gradient rᵢ = yᵢ·targetᵢ − (Kβ)ᵢ. The same function is interpreted for small jobs and
+compiled for large, and gives the same numbers either way.
 """
 
 import numpy as np
@@ -13,31 +14,47 @@ Progress = tuple[int, int, int, float]
 
 
 def move_pairs(
-    K: Vector, beta: Vector, r: Vector, low: Vector, high: Vector, tol: float, most: int
+    K: Vector,
+    beta: Vector,
+    r: Vector,
+    low: Vector,
+    high: Vector,
+    group: Vector,
+    tol: float,
+    most: int,
 ) -> Progress:
     """Update `beta` and `r` in place, until the KKT violation is `tol` or `most` pairs have moved.
 
-    The first row is the steepest that can rise. The second is the one that can fall and promises
-    the largest gain, by the dual's exact curvature along the pair. Returns the number of steps,
-    the last pair, and the violation, which is −1 if the dual is unbounded.
+    In the group that is furthest from optimal, the first row is the steepest that can rise. The
+    second is the one that can fall and promises the largest gain, by the dual's exact curvature
+    along the pair. Returns the number of steps, the last pair, and the violation, which is −1 if
+    the dual is unbounded.
     """
-    n, steps, i, j = len(r), 0, -1, -1
+    n, steps, i, j, groups = len(r), 0, -1, -1, int(group.max()) + 1
     diagonal, gains = np.diag(K).copy(), np.empty(n)
-    flat = 1e-14 * np.abs(diagonal).max() + 1e-200
-    blocked_up = np.where(beta < high, 0.0, np.inf)
-    blocked_down = np.where(beta > low, 0.0, np.inf)
+    ups, downs = np.full((groups, n), np.inf), np.full((groups, n), np.inf)
+    for k in range(n):
+        ups[group[k], k] = 0.0 if beta[k] < high[k] else np.inf
+        downs[group[k], k] = 0.0 if beta[k] > low[k] else np.inf
     while True:
-        top, bottom, first = -np.inf, np.inf, -1
-        for k in range(n):
-            if r[k] - blocked_up[k] > top:
-                top, first = r[k] - blocked_up[k], k
-            if r[k] + blocked_down[k] < bottom:
-                bottom = r[k] + blocked_down[k]
-        if not top - bottom > tol or steps >= most:
-            return steps, i, j, max(top - bottom, 0.0)
+        violation, first = 0.0, -1
+        for g in range(groups):
+            blocked_up, blocked_down = ups[g], downs[g]
+            top, bottom, steepest = -np.inf, np.inf, -1
+            for k in range(n):
+                if r[k] - blocked_up[k] > top:
+                    top, steepest = r[k] - blocked_up[k], k
+                if r[k] + blocked_down[k] < bottom:
+                    bottom = r[k] + blocked_down[k]
+            if top - bottom > violation:
+                violation, first = top - bottom, steepest
+        if not violation > tol or steps >= most:
+            return steps, i, j, violation
+        top, blocked_up, blocked_down = r[first], ups[group[first]], downs[group[first]]
 
         # The gains are stored first, since a loop without a choice in it compiles to vector code.
         i, row, own, best = first, K[first], diagonal[first], 0.0
+        flat = 1e-14 * abs(own) + 1e-200
         for k in range(n):
             drop = max(top - r[k] - blocked_down[k], 0.0)
             gains[k] = drop * drop / max(own + diagonal[k] - 2 * row[k], flat)
@@ -63,14 +80,13 @@ def move_pairs(
         steps += 1
 
 
-def optimise_block(
-    K: Vector, beta: Vector, r: Vector, low: Vector, high: Vector, tol: float, most: int
-) -> Progress:
+def optimise_block(K: Vector, *state: Vector, tol: float, most: int) -> Progress:
     """Run `move_pairs`, compiled once the process has done enough to make that worthwhile."""
-    n = len(r)
-    if n * n > allowance.left or allowance.is_spent():
-        progress: Progress = compiled(move_pairs)(K, beta, r, low, high, float(tol), most)
-        return progress
-    progress = move_pairs(K, beta, r, low, high, tol, min(most, allowance.left // n))
-    allowance.left -= n * progress[0]
-    return progress
+    steps, n = 0, len(K)
+    if allowed := allowance.steps(n):
+        steps, i, j, violation = move_pairs(K, *state, tol, min(most, allowed))  # type: ignore[call-arg,arg-type]
+        allowance.spend(n * steps)
+        if steps == most or not violation > tol:
+            return steps, i, j, violation
+    more, i, j, violation = compiled(move_pairs)(K, *state, float(tol), most - steps)
+    return steps + more, i, j, violation

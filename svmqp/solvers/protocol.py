@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
+from svmqp.core.clock import time_is_up
 from svmqp.core.instance import Answer, Form, Instance
 
 
@@ -14,7 +15,9 @@ class Claim:
 
     A dual solver gives `alpha`, and a primal solver `w` and `b`. Whatever is left out is worked
     out from the rest. With no answer, `status` says why. Under a kernel, `w` goes with the
-    columns of `svm.X`, or `beta` gives it as Σ βᵢxᵢ.
+    columns of `svm.X`, or `beta` gives it as Σ βᵢxᵢ. Where rows fall into several groups, `b` has
+    an offset for each. `stopped_short` says that the answer is too rough to be worth polishing,
+    and `method` names what did the work, if that is not the solver's usual method.
     """
 
     status: str = "optimal"
@@ -23,6 +26,30 @@ class Claim:
     alpha: Any = None
     iterations: int | None = None
     beta: Any = None
+    stopped_short: bool = False
+    method: str = ""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a solver can do. One that has no `traits` gets these defaults.
+
+    Attributes
+    ----------
+    native
+        It works on any storage and in any units, and can go on from an earlier answer.
+    cvxpy
+        It hands the textbook's cvxpy problem to another solver.
+    needs_scaling
+        It is slow or inaccurate unless the rows are about 1 long.
+    on_bounds
+        Its multipliers lie exactly on their bounds, so that a tight answer needs no polish.
+    """
+
+    native: bool = False
+    cvxpy: bool = False
+    needs_scaling: bool = False
+    on_bounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,15 +87,10 @@ class Settings:
         """The seconds that are left, or None."""
         return None if self.deadline is None else max(self.deadline - time.monotonic(), 0.0)
 
-    def halved(self) -> "Settings":
-        """Return these settings with half of the time that is left."""
-        left = self.time_limit
-        return self if left is None else replace(self, deadline=time.monotonic() + left / 2)
-
     @property
     def expired(self) -> bool:
         """Whether the time is up."""
-        return self.time_limit == 0
+        return self.time_limit == 0 or time_is_up()
 
 
 @runtime_checkable
@@ -84,4 +106,9 @@ class Solver(Protocol):
         """One or both of "primal" and "dual"."""
 
     def solve(self, svm: Instance, form: Form, settings: Settings) -> Claim:
-        """Solve `svm`, whose `X`, `y`, `costs` and `penalty` state the problem."""
+        """Solve `svm`, the per-row record of a machine."""
+
+
+def traits_of(solver: Solver) -> Traits:
+    """Return what a solver says that it can do."""
+    return getattr(solver, "traits", Traits())

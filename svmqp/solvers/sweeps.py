@@ -2,14 +2,14 @@
 
 Moving one βᵢ = αᵢyᵢ breaks Σβ = 0. So that constraint is priced by b and penalised by ½ρ(Σβ)²,
 and b takes a multiplier's step after each sweep over the rows. w = Σβᵢxᵢ is kept up to date, so no
-kernel value is ever formed.
+kernel value is ever formed. With no group, ρ is the give, and b = ρΣβ needs no such step.
 """
 
 import numpy as np
 
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.core.instance import Instance
-from svmqp.core.matrix_space import MatrixSpace
+from svmqp.core.matrix_space import squared_norms
 from svmqp.solvers.compiling import compiled
 from svmqp.solvers.native import estimated_gap, signed_box
 from svmqp.solvers.protocol import Settings
@@ -26,36 +26,36 @@ SET_ASIDE = 0.3
 RECALL = 1000.0
 # After this many visits for each row, sweeps are taken to be crawling.
 MOST_VISITS = 600
+# The curvature of an empty row that has no other.
+TINY = 1e-200
+METHOD = "sweeps of one multiplier at a time, leaving smo's pairs only what remained"
 
 
 def suits(svm: Instance) -> bool:
-    """Tell whether the rows are sparse, many and wide."""
-    space = svm.space
-    return isinstance(space, MatrixSpace) and space.is_sparse and min(svm.n, space.width) > FEWEST
-
-
-def used_by(solver: str, svm: Instance) -> bool:
-    """Tell whether the solver of this name starts on `svm` with sweeps."""
-    return solver == "smo" and suits(svm)
+    """Tell whether the rows are sparse, many and wide, with targets and at most one total."""
+    wide = svm.space.is_sparse and min(svm.n, svm.space.width) > FEWEST
+    return wide and len(svm.groups) < 2 and bool(svm.target_size)
 
 
 def by_sweeps(svm: Instance, tol: float, most: int, settings: Settings) -> tuple[Vector, int]:
     """Sweep until the KKT violation is `tol`. Return α, and how many rows were visited."""
-    assert isinstance(svm.space, MatrixSpace)
     X, y, start, (low, high, ridge) = svm.X, svm.y, settings.start, signed_box(svm)
     beta = np.zeros(svm.n) if start is None else np.clip(start.alpha * y, low, high)
-    w, b = svm.space.combine(beta), 0.0 if start is None else float(start.b)
-    rho = PENALTY * float(svm.space.norms_sq.mean()) or 1.0
+    w, total, lengths = svm.space.combine(beta), float(beta.sum()), squared_norms(X)
+    rho, b = float(svm.give), float(svm.give) * total
+    if svm.groups:
+        rho, b = PENALTY * float(lengths.mean()) or 1.0, 0.0 if start is None else float(start.b)
     # One row of this table is all that a move needs, so it takes one trip to memory.
-    table = np.column_stack([beta, y, low, high, ridge, svm.space.norms_sq + rho + ridge])
+    table = np.column_stack([beta, y * svm.targets, low, high, ridge, lengths + rho + ridge + TINY])
     beta, matrix = table[:, 0], (_unsigned(X.indptr), _unsigned(X.indices), X.data)
-    rows, random, total = np.arange(svm.n), np.random.default_rng(0), float(beta.sum())
+    rows, random = np.arange(svm.n), np.random.default_rng(0)
     visits, violation, mark = 0, np.inf, np.inf
     while visits < min(most, MOST_VISITS * svm.n) and not settings.expired:
         random.shuffle(rows)
         clear, visits = SET_ASIDE * violation, visits + len(rows)
         kept, violation, b, total = compiled(sweep)(*matrix, table, rows, w, b, total, rho, clear)
-        b, violation = b + rho * total, max(violation, rho * abs(total))
+        if svm.groups:
+            b, violation = b + rho * total, max(violation, rho * abs(total))
         if len(rows) == svm.n:
             if not violation > tol:
                 break
@@ -84,8 +84,8 @@ def sweep(
     """
     kept, violation = 0, 0.0
     for i in rows:
-        beta, y, low, high, ridge, curvature = table[i]
-        r = y - b - ridge * beta
+        beta, target, low, high, ridge, curvature = table[i]
+        r = target - b - ridge * beta
         for k in range(starts[i], starts[i + 1]):
             r -= values[k] * w[columns[k]]
         blocked = beta >= high if r > 0 else beta <= low

@@ -1,9 +1,9 @@
 """The one linear system behind every Newton step. For positive weights D it reads
 
-    (K + 1/D)·t + db = r + X·m,    Σt = s,    dw = Σ tᵢxᵢ − m
+    (K + 1/D)·t + dc = r + X·m,    Σt = s in each group,    dw = Σ tᵢxᵢ − m
 
-where t changes the signed multipliers, and m is by how much w exceeds Σ αᵢyᵢxᵢ. It is factored in
-whichever of rows and columns are fewer.
+where t changes the signed multipliers, dc the offsets, and m is by how much w exceeds Σ αᵢyᵢxᵢ.
+With no group, dc = give·(Σt − s). It is factored in whichever of rows and columns are fewer.
 """
 
 from collections.abc import Callable
@@ -15,58 +15,81 @@ from scipy.linalg import lapack
 
 from svmqp.core.arithmetic import (
     UNIT,
-    Scalar,
     Vector,
     flint_entries,
     flint_matrix,
     is_rational,
     zeros_like,
 )
+from svmqp.core.clock import checkpoint
+from svmqp.core.instance import Instance
 from svmqp.core.memory import require_memory
 from svmqp.core.space import Space
 
 Inverse = Callable[[Vector], Vector]
-Change = tuple[Vector, Vector, Scalar]
-System = Callable[[Vector, Scalar, Vector | None], Change]
+Change = tuple[Vector, Vector, Vector]
+System = Callable[[Vector, Vector, Vector | None], Change]
 
 
 def factor_system(
-    space: Space, D: Vector, *, bits: int | None = None, gram: Vector | None = None
+    svm: Instance, D: Vector, *, bits: int | None = None, gram: Vector | None = None
 ) -> System:
-    """Return a function from (r, s, m) to (t, dw, db). `gram` is K, if it is at hand."""
-    size = min(space.n, space.width)
+    """Return a function from (r, s, m) to (t, dw, dc). `gram` is K, if it is at hand."""
+    space, size = svm.space, min(svm.n, svm.space.width + 2)
     require_memory(24 * size**2, f"Newton's method on {size:,} rows", 'Use solver="smo".')
     if in_columns(space):
-        return _by_columns(space, D, bits)
-    rows = np.arange(space.n)
-    K = space.gram(rows, rows) if gram is None else gram.copy()
-    K.flat[:: space.n + 1] += 1 / D
-    inverse = definite_inverse(K, bits)
-    unit = inverse(zeros_like(D) + 1)
+        return _by_columns(svm, D, bits)
+    K = space.whole_gram() if gram is None else gram.copy()
+    K.flat[:: svm.n + 1] += 1 / D
+    inverse = definite_inverse(K + svm.give if svm.give else K, bits)
+    units = np.array([inverse(member) for member in _members(svm)])
+    pull = (
+        definite_inverse(np.array([svm.sums(unit) for unit in units]), bits) if svm.groups else None
+    )
 
-    def solve(r: Vector, s: Scalar, m: Vector | None) -> Change:
-        t = inverse(r if m is None else r + space.scores(m))
-        db = (t.sum() - s) / unit.sum()
-        t = t - db * unit
-        return t, space.combine(t) if m is None else space.combine(t) - m, db
+    def solve(r: Vector, s: Vector, m: Vector | None) -> Change:
+        t = inverse((r if m is None else r + space.scores(m)) + svm.give * s[0])
+        dc = svm.give * (svm.sums(t) - s) if pull is None else pull(svm.sums(t) - s)
+        t = t if pull is None else t - dc @ units
+        return t, space.combine(t) if m is None else space.combine(t) - m, dc
 
     return solve
 
 
 def in_columns(space: Space) -> bool:
-    """Tell whether the system is smaller in (dw, db) than in t."""
+    """Tell whether the system is smaller in (dw, dc) than in t."""
     return space.linear and space.n > space.width + 1
 
 
-def _by_columns(space: Space, D: Vector, bits: int | None) -> System:
+def _members(svm: Instance) -> list[Vector]:
+    """Return, for each group, 1 on its rows and 0 elsewhere."""
+    members = [zeros_like(svm.costs) for _ in svm.groups]
+    for member, rows in zip(members, svm.groups, strict=True):
+        member[rows] += 1
+    return members
+
+
+def _by_columns(svm: Instance, D: Vector, bits: int | None) -> System:
+    space, d = svm.space, svm.space.width
     H = space.moments(D)
-    H.flat[: -1 : len(H) + 1] += 1
+    if len(svm.groups) > 1:
+        border = np.array([space.combine(D * member) for member in _members(svm)])
+        corner = np.where(np.eye(len(border), dtype=bool), svm.sums(D), svm.zero)
+        H = np.block([[H[:d, :d], border.T], [border, corner]])
+    elif svm.give:
+        H[d, d] += 1 / svm.give
+    elif not svm.groups:  # There is no b.
+        H = H[:d, :d].copy()
+    H[np.arange(d), np.arange(d)] += 1
     inverse = definite_inverse(H, bits)
 
-    def solve(r: Vector, s: Scalar, m: Vector | None) -> Change:
-        pull = space.combine(D * r)
-        step = inverse(np.concatenate([pull if m is None else pull - m, [D @ r - s]]))
-        return D * (r - space.scores(step[:-1]) - step[-1]), step[:-1], step[-1]
+    def solve(r: Vector, s: Vector, m: Vector | None) -> Change:
+        weighted = D * r
+        pull = space.combine(weighted)
+        right = np.concatenate([pull if m is None else pull - m, svm.sums(weighted) - s])
+        step = inverse(right[: len(H)])
+        dw, dc = step[:d], step[d:] if len(H) > d else svm.no_offsets
+        return D * (r - space.scores(dw) - svm.spread(dc)), dw, dc
 
     return solve
 
@@ -83,6 +106,7 @@ def definite_inverse(A: Vector, bits: int | None = None) -> Inverse:
         return lambda r: flint_entries(matrix.solve(flint_matrix(r))).ravel()
 
     def inverse(r: Vector) -> Any:
+        checkpoint()
         with ctx.workprec(bits):
             balls = arb_mat(matrix).solve(arb_mat(flint_matrix(r)), algorithm="approx")
         return np.array([ball.mid().fmpq() for ball in balls.entries()])

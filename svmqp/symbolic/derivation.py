@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from svmqp.core.kernels import NAMES
-from svmqp.core.problem import SVMProblem, choose
+from svmqp.core.machines import SVMProblem
+from svmqp.core.problem import choose
 from svmqp.errors import InputError, TooLargeError
 from svmqp.symbolic import narration
 from svmqp.symbolic.answer import Solved, rising_ray, solve

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from svmqp.core.problem import SVMProblem
-from svmqp.core.rational import rational_instance
+from svmqp.core.machines import SVMProblem
+from svmqp.core.unrounded import rational_instance
 from svmqp.symbolic.statement import Constraint, Statement
 from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector, i, normal, total, with_kernel
 

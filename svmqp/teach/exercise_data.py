@@ -14,8 +14,8 @@ import numpy as np
 from flint import fmpz_mat
 
 from svmqp.core.arithmetic import Vector, fraction, fractions
+from svmqp.optima.separation import separability
 from svmqp.teach.exercise_key import Key, gram
-from svmqp.workflow.separation import separability
 
 LARGEST_DENOMINATOR = 20
 COSTS = (Fraction(1, 4), Fraction(1, 2), Fraction(1), Fraction(2), Fraction(3))

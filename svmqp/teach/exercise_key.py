@@ -9,7 +9,7 @@ import numpy as np
 from flint import fmpz_mat
 
 from svmqp.core.arithmetic import Rows, Vector, fractions
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 
 
 def gram(A: Vector, B: Vector, *, quadratic: bool) -> Vector:

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.errors import InputError, NotCertifiedError
+from svmqp.pipeline.checking import check_kkt
 from svmqp.teach import exercise_formats as formats
 from svmqp.teach import exercise_sheet as sheet
 from svmqp.teach.exercise_data import RECIPES, draw
 from svmqp.teach.exercise_grading import Grade, grade
 from svmqp.teach.exercise_key import Key
-from svmqp.workflow.checking import check_kkt
 
 KINDS = tuple(RECIPES)
 

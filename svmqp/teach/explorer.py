@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.errors import InputError, require
 
 require("matplotlib", extra="plot", purpose="The explorer")

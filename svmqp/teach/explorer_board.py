@@ -11,18 +11,19 @@ import numpy as np
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import Judged
 from svmqp.check.witness import Witness
+from svmqp.core import clock
 from svmqp.core.arithmetic import Vector
+from svmqp.core.machines import SVMProblem
 from svmqp.core.matrix_space import dense
-from svmqp.core.problem import SVMProblem
 from svmqp.errors import InputError, NotCertifiedError, NotSeparableError, SVMQPError, TooLargeError
+from svmqp.optima.separation import require_separable
+from svmqp.pipeline.job import is_auto
+from svmqp.pipeline.prover import Prover
+from svmqp.pipeline.solving import solve
 from svmqp.plots.fit import Fit, answer_at
 from svmqp.restating import kernel_settings
 from svmqp.solvers.registry import find_solver
 from svmqp.solvers.smo import Step, smo_steps
-from svmqp.workflow.automatic import is_auto
-from svmqp.workflow.judge import Judge
-from svmqp.workflow.separation import require_separable
-from svmqp.workflow.solving import solve
 
 # Past this many points they hide each other, and dragging is no longer smooth.
 MOST_POINTS = 1000
@@ -126,7 +127,8 @@ class Board:
         problem.convexity.require()
         if problem.C is None:
             # Some solvers would chase the unbounded dual for many frames before they gave up.
-            require_separable(problem, exact=False, deadline=time.monotonic() + SECONDS)
+            with clock.until(time.monotonic() + SECONDS):
+                require_separable(problem, exact=False)
         raw = self.settings["raw"] and not is_auto(solver)
         try:
             solution = solve(problem, solver=solver, raw=raw, time_limit=SECONDS)
@@ -158,7 +160,7 @@ class Board:
 def _after(problem: SVMProblem, step: Step, taken: int) -> Outcome:
     answer = answer_at(problem, step)
     with np.errstate(all="ignore"):
-        proof = Judge(problem).in_float64(answer)
+        proof = Prover(problem).in_float64(answer)
     headline = f"SMO step {taken}: {'VERIFIED' if proof.ok else 'not verified yet'}"
     detail = f"It moved the multipliers of rows {step.i} and {step.j}, which are boxed."
     return Outcome(headline, detail, Fit(problem, answer, proof.ok), proof, pair=(step.i, step.j))

@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from svmqp.check import condition as names
 from svmqp.check.certificate import Certificate
 from svmqp.core.arithmetic import Vector
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.display import number
 from svmqp.plots import style
 from svmqp.plots.fit import Fit

@@ -10,7 +10,7 @@ import svmqp
 
 def classes_with_ok():
     for found in pkgutil.walk_packages(svmqp.__path__, "svmqp."):
-        if found.name.endswith("__main__") or found.name.startswith("svmqp.workflow."):
+        if found.name.endswith("__main__"):
             continue
         for kind in vars(import_module(found.name)).values():
             own = inspect.isclass(kind) and kind.__module__ == found.name

@@ -124,7 +124,7 @@ def test_long_numbers_that_cannot_be_kept_are_refused_or_not_verified(monkeypatc
     points = np.array([[2**60 + 100], [2**60 + 412]])
     with pytest.raises(ValueError, match="would round"):
         SVMProblem(sparse.csr_array(points), [-1, 1])
-    monkeypatch.setattr("svmqp.workflow.precision.MOST_ENTRIES", 1)
+    monkeypatch.setattr("svmqp.pipeline.policy.MOST_ENTRIES", 1)
     assert not svmqp.verify(SVMProblem(points, [-1, 1])).certificate.condition("input").ok
 
 

@@ -10,7 +10,7 @@ from svmqp import SVMProblem
 from svmqp.core import matrix_space
 from svmqp.core.arithmetic import exact_sum, floats, rationals, root_above
 from svmqp.core.matrix_space import MatrixSpace
-from svmqp.core.rational import rational_instance
+from svmqp.core.unrounded import rational_instance
 from tests.samples import blobs
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from svmqp.builders.dual import build_dual
 from svmqp.builders.primal import build_primal
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.lagrange import check_dual, check_kkt, dualize
 from tests.lagrange.zoo import solved
 

@@ -9,7 +9,7 @@ import sympy as sp
 import svmqp
 from svmqp.builders.dual import build_dual
 from svmqp.builders.primal import build_primal
-from svmqp.core.problem import SVMProblem
+from svmqp.core.machines import SVMProblem
 from svmqp.errors import InputError, NotCertifiedError, NotConvexError, TooLargeError
 from svmqp.lagrange import dualize
 from svmqp.symbolic import answer

@@ -1,0 +1,101 @@
+"""What came of one plan."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from svmqp.check.agreement import OWN_W, distance_between
+from svmqp.check.certificate import Certificate
+from svmqp.core.arithmetic import Vector
+from svmqp.core.instance import Answer, Instance
+from svmqp.errors import TooLargeError
+from svmqp.pipeline.events import Event
+from svmqp.pipeline.policy import Plan
+from svmqp.pipeline.prover import is_sharp_optimum
+from svmqp.solvers.protocol import Claim
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """A plan's outcome. Answers are on all rows, and measured from the middle of `svm`.
+
+    Attributes
+    ----------
+    own, answer
+        What the solver returned, with only scaling and screening undone, and the best that was
+        made of it. Once `answer` has a `certificate`, it is measured as the problem is.
+    goes_on, misplaced
+        Why there is no certificate yet: the solver is to sharpen its own answer, or screening
+        put some rows on the wrong side, which are given with every row's shortfall.
+    error
+        What the solver raised.
+    """
+
+    plan: Plan
+    svm: Instance
+    events: tuple[Event, ...] = ()
+    claim: Claim | None = None
+    own: Answer | None = None
+    answer: Answer | None = None
+    certificate: Certificate | None = None
+    goes_on: bool = False
+    misplaced: tuple[Vector, Vector] | None = None
+    error: Exception | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether the answer is verified."""
+        return bool(self.certificate)
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it is verified, and not so narrowly that higher precision should replace it."""
+        proof = self.certificate
+        return self.ok and proof is not None and is_sharp_optimum(proof)
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether the problem was too large for this solver."""
+        return isinstance(self.error, TooLargeError)
+
+    @property
+    def stopped_short(self) -> bool:
+        """Whether the solver says that its answer is too rough to polish."""
+        return bool(self.claim and self.claim.stopped_short)
+
+    @property
+    def could_do_better(self) -> bool:
+        """Whether the solver stopped because it had met its tolerance."""
+        return self.own is not None and bool(self.claim and "limit" not in self.claim.status)
+
+    @property
+    def solved_but_for_rounding(self) -> bool:
+        """Whether the KKT conditions hold, and only the proof is lacking."""
+        proof = self.certificate
+        return proof is not None and all(proof.conditions) and not all(proof.proofs)
+
+    def rank(self) -> tuple[Any, ...]:
+        """Order attempts: a proof first, then the nearest own answer, then the smallest gap."""
+        proof = self.certificate
+        if proof is None:
+            return (3, self.own is None, not self.plan.solver)
+        miss = max((each.residual for each in proof.own), default=math.inf)
+        return (0,) if proof.ok else (1, miss) if proof.is_optimal else (2, proof.relative_gap)
+
+    def repeats(self, earlier: "Attempt", share: float) -> bool:
+        """Tell whether the own answers miss the optimum, and are within a share of that miss."""
+        proof, first, second = self.certificate, earlier.own, self.own
+        if proof is None or first is None or second is None or self.answer is None:
+            return False
+        if not proof.is_optimal or proof.ok:
+            return False
+        if proof.condition(OWN_W):
+            moved, miss = (
+                abs(second.offsets - a.offsets).max()
+                for a in (first, self.answer.seen_from(self.svm))
+            )
+        else:
+            moved, miss = (
+                distance_between(self.svm.space, second, a) for a in (first, self.answer)
+            )
+        return bool(moved <= share * miss)

@@ -1,1 +1,0 @@
-"""Solve, verify and compare: conditioning, screening, polish and the precise finish."""
