@@ -4,12 +4,11 @@ Each name is imported on first use, so that `import svmqp` loads no heavy librar
 extra is not installed is left out of `__all__` and `dir`, and using it says what to install.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from svmqp import errors as errors
 from svmqp.errors import SVMQPError as SVMQPError
-from svmqp.extras import loadable
+from svmqp.extras import lazily
 
 if TYPE_CHECKING:
     from svmqp import lagrange as lagrange
@@ -41,6 +40,7 @@ _HOMES = {
     "Claim": "solvers.protocol",
     "SVMClassifier": "estimator.classifier",
     "SVMProblem": "core.problem",
+    "SVMQPError": "errors",
     "audit": "auditing.inspection",
     "available_solvers": "solvers.registry",
     "build_dual": "builders.dual",
@@ -51,8 +51,10 @@ _HOMES = {
     "derive": "symbolic.derivation",
     "diagnose": "auditing.diagnosis",
     "dualize": "lagrange",
+    "errors": "errors",
     "exercise": "teach.exercises",
     "explore": "teach.explorer",
+    "lagrange": "lagrange",
     "load": "io.reading",
     "load_answer": "saved.answer",
     "plot": "plots",
@@ -63,8 +65,7 @@ _HOMES = {
     "verify": "workflow.verification",
 }
 
-
-__all__ = loadable([*_HOMES, "SVMQPError", "errors", "lagrange"])
+_load, __dir__, __all__ = lazily(__name__, _HOMES)
 
 
 def _version() -> str:
@@ -77,15 +78,4 @@ def _version() -> str:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return _version()
-    if name == "lagrange":
-        return import_module("svmqp.lagrange")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'svmqp' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"svmqp.{_HOMES[name]}"), name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+    return _version() if name == "__version__" else _load(name)

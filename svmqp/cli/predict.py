@@ -1,7 +1,6 @@
 """`svmqp predict`."""
 
 import argparse
-import re
 import sys
 from typing import Any
 
@@ -9,16 +8,11 @@ import numpy as np
 
 from svmqp.cli.output import VERIFIED, add_json_option, print_json
 from svmqp.core.arithmetic import Vector
-from svmqp.display import counted, printable
+from svmqp.display import counted, csv_cell, printable
 from svmqp.io.options import add_dialect_options, dialect_from
 from svmqp.io.reading import NewRows, rows_with
 from svmqp.io.writing import require_writable, write_atomically
 from svmqp.saved.answer import load_answer
-
-# A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
-FORMULA = re.compile(r"(?![-+][0-9.]+(?:e[-+]?[0-9]+)?\Z)\s*[-+=@－＋＝＠]")
-# Persian, Indic scripts and emoji need the two joiners, which move nothing in a terminal.
-NOT_JOINERS = re.compile("[^\u200c\u200d]+")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,17 +46,6 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.write(_as_csv(labels, scores, rows.kept))
     print(printable(_summary(rows, tally)), file=sys.stderr)
     return VERIFIED
-
-
-def csv_cell(label: object) -> str:
-    """Return a label as a CSV cell that a spreadsheet and a terminal both show as text.
-
-    >>> print(csv_cell("=1+1"), csv_cell(-1), csv_cell('a;"b"'))
-    '=1+1 -1 "a;""b""\"
-    """
-    text = NOT_JOINERS.sub(lambda found: printable(found[0]), str(label))
-    text = f"'{text}" if FORMULA.match(text) else text
-    return '"{}"'.format(text.replace('"', '""')) if re.search('[",;]', text) else text
 
 
 def _as_csv(labels: Vector, scores: Vector, kept: Vector) -> str:

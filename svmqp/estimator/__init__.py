@@ -1,5 +1,5 @@
 """`SVMClassifier`: certified SVMs behind scikit-learn's interface."""
 
-from svmqp.errors import require
+from svmqp.extras import require_extra
 
-require("sklearn", extra="sklearn", purpose="SVMClassifier")
+require_extra(__name__)

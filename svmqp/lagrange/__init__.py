@@ -3,10 +3,9 @@
 Names load on first use, so importing this package imports neither cvxpy nor SymPy.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from svmqp.extras import loadable
+from svmqp.extras import lazily
 
 if TYPE_CHECKING:
     from svmqp.lagrange.dual import Dual as Dual
@@ -18,24 +17,13 @@ if TYPE_CHECKING:
     from svmqp.symbolic.program import Program as Program
 
 _HOMES = {
-    "Dual": "svmqp.lagrange.dual",
-    "DualCheck": "svmqp.lagrange.verdict",
-    "KKTReport": "svmqp.lagrange.kkt",
-    "Program": "svmqp.symbolic.program",
-    "check_dual": "svmqp.lagrange.trial",
-    "check_kkt": "svmqp.lagrange.kkt",
-    "dualize": "svmqp.lagrange.dual",
+    "Dual": "lagrange.dual",
+    "DualCheck": "lagrange.verdict",
+    "KKTReport": "lagrange.kkt",
+    "Program": "symbolic.program",
+    "check_dual": "lagrange.trial",
+    "check_kkt": "lagrange.kkt",
+    "dualize": "lagrange.dual",
 }
 
-
-__all__ = loadable(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+__getattr__, __dir__, __all__ = lazily(__name__, _HOMES)

@@ -3,9 +3,9 @@
 Every function takes an optional `ax`, returns the axes that it drew on, and never calls `show`.
 """
 
-from svmqp.errors import require
+from svmqp.extras import require_extra
 
-require("matplotlib", extra="plot", purpose="Plotting")
+require_extra(__name__)
 
 from svmqp.plots.boundary import plot_boundary, plot_data  # noqa: E402
 from svmqp.plots.choice import plot  # noqa: E402

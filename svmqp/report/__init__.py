@@ -1,8 +1,8 @@
 """One self-contained HTML page about a verification. It needs the extra `plot`."""
 
-from svmqp.errors import require
+from svmqp.extras import require_extra
 
-require("matplotlib", extra="plot", purpose="The report")
+require_extra(__name__)
 
 from svmqp.report.page import report_html, write_report  # noqa: E402
 

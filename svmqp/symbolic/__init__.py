@@ -1,5 +1,5 @@
 """Lagrangian duality worked by SymPy: `program.Program` and `derivation.derive`."""
 
-from svmqp.errors import require
+from svmqp.extras import require_extra
 
-require("sympy", extra="symbolic", purpose="A symbolic derivation")
+require_extra(__name__)

@@ -7,12 +7,13 @@ import sympy as sp
 
 from svmqp.core.kernels import NAMES
 from svmqp.core.problem import SVMProblem, choose
+from svmqp.display import Document, Step
 from svmqp.errors import InputError, TooLargeError
 from svmqp.symbolic import narration
 from svmqp.symbolic.answer import Solved, rising_ray, solve
-from svmqp.symbolic.document import Document, Step, say
 from svmqp.symbolic.elimination import Dual, dual_of
 from svmqp.symbolic.svm import Primal, b, general_primal, numeric_primal
+from svmqp.symbolic.typesetting import say
 
 # A dual with numbers has a term for each pair of rows, and more than this is not readable.
 MOST_ROWS = 20
@@ -76,7 +77,7 @@ class Derivation(Document):
     answer: ExactAnswer | None = None
     ray: tuple[sp.Rational, ...] | None = None
 
-    def sections(self) -> Sequence[Step]:
+    def blocks(self) -> Sequence[Step]:
         """Return the steps."""
         return self.steps
 

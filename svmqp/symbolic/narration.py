@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import sympy as sp
 
+from svmqp.display import Formula, Prose, Step, separated
 from svmqp.symbolic.answer import Solved
-from svmqp.symbolic.document import Formula, Part, Prose, Step, listed, say, show
 from svmqp.symbolic.elimination import Dual, Elimination, root, substituted
 from svmqp.symbolic.facts import ZERO, Fact, Point
 from svmqp.symbolic.ordering import Partial, Written, ordered_terms, starred
 from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector, i, j, n
 from svmqp.symbolic.svm import Example, Primal, b, w, y
+from svmqp.symbolic.typesetting import Part, say, show
 
 Items = list[Prose | Formula]
 L, NOTHING, x = sp.Symbol("L"), sp.S.Zero, Vector("x")
@@ -79,7 +80,7 @@ def unbounded_ending(dual: Dual, ray: Point) -> Step:
 
 
 def _values(values: Point) -> list[Part]:
-    return listed([[key, "=", value] for key, value in values.items()])
+    return separated([[key, "=", value] for key, value in values.items()])
 
 
 def _column(lead: str, lines: Sequence[Sequence[Part]]) -> list[Formula]:
@@ -87,7 +88,7 @@ def _column(lead: str, lines: Sequence[Sequence[Part]]) -> list[Formula]:
 
 
 def _side_by_side(relations: Sequence[sp.Rel]) -> list[Part]:
-    return listed([[relation] for relation in relations])
+    return separated([[relation] for relation in relations])
 
 
 def _feasibility(primal: Primal) -> list[list[Part]]:

@@ -10,7 +10,7 @@ from sympy.printing.latex import LatexPrinter, greek_letters_set
 from sympy.printing.precedence import PRECEDENCE, precedence
 from sympy.printing.str import StrPrinter
 
-from svmqp.display import printable, subscript
+from svmqp.display import printable, subscript, upright
 from svmqp.symbolic.ordering import Partial, Written, factor_key, ordered_terms, unsigned
 from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector
 
@@ -41,11 +41,6 @@ def as_latex(expr: sp.Basic) -> str:
     \frac{1}{2} \alpha_{1}^{2} - 1
     """
     return str(_Latex().doprint(expr))
-
-
-def latex_words(text: str) -> str:
-    """Return `text` with whatever LaTeX, Markdown or HTML could act on spelled out."""
-    return re.sub(r"[^A-Za-z0-9 .,:;()'/=+?-]", lambda m: f"(U+{ord(m[0]):04X})", text)
 
 
 def is_long(number: sp.Expr) -> bool:
@@ -208,8 +203,7 @@ class _Latex(_Layout, LatexPrinter):  # type: ignore[misc]
         match = _NAME.fullmatch(expr.name)
         stem = match and _GREEK_NAMES.get(match[1], match[1])
         if not match or not stem or not stem.isascii():
-            words = (rf"\text{{{latex_words(word)}}}" for word in expr.name.split("_"))
-            return "{" + r"\_".join(words) + "}"
+            return f"{{{upright(expr.name)}}}"
         if stem in _GREEK:
             stem = "o" if stem == "omicron" else f"\\{stem}"
         elif len(stem) > 1 or isinstance(expr, Vector):

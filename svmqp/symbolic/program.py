@@ -6,9 +6,9 @@ from typing import Any, TypeVar, cast
 
 import sympy as sp
 
+from svmqp.display import Document, Formula, Prose, Step, separated
 from svmqp.errors import InputError
 from svmqp.symbolic import duality
-from svmqp.symbolic.document import Document, Formula, Prose, Step, listed, say, show
 from svmqp.symbolic.errors import NoClosedFormError
 from svmqp.symbolic.facts import Fact, Facts, Point, substituted
 from svmqp.symbolic.minimum import Minimum
@@ -17,6 +17,7 @@ from svmqp.symbolic.pieces import Piece
 from svmqp.symbolic.reading import read
 from svmqp.symbolic.results import DualFunction, KKTPoint, Optimum, Report, Slater, equals
 from svmqp.symbolic.statement import Statement
+from svmqp.symbolic.typesetting import say, show
 from svmqp.symbolic.worker import OutOfTimeError, within
 
 Answer = TypeVar("Answer")
@@ -146,14 +147,14 @@ class Program(Document):
     def report(self) -> Report:
         """Return every answer above, with "no closed form found" in place of any that fails."""
         questions: dict[str, Callable[[Program], Sequence[Step]]] = {
-            "Dual function": lambda p: p.dual_function().sections(),
+            "Dual function": lambda p: p.dual_function().blocks(),
             "KKT points": lambda p: [_kkt_step(p.kkt_points())],
-            "Slater's condition": lambda p: p.slater().sections(),
-            "Primal optimum": lambda p: p.primal_optimum().sections(),
-            "Dual optimum": lambda p: p.dual_optimum().sections(),
+            "Slater's condition": lambda p: p.slater().blocks(),
+            "Primal optimum": lambda p: p.primal_optimum().blocks(),
+            "Dual optimum": lambda p: p.dual_optimum().blocks(),
             "Gap": lambda p: [Step("Gap", [show(*equals(_GAP, p.gap()))])],
         }
-        steps, unanswered, asker = list(self.sections()), [], copy(self)
+        steps, unanswered, asker = list(self.blocks()), [], copy(self)
         for title, question in questions.items():
             try:
                 steps += question(asker)
@@ -164,7 +165,7 @@ class Program(Document):
                     asker.time_limit = self.time_limit * HURRIED
         return Report(steps, tuple(unanswered))
 
-    def sections(self) -> list[Step]:
+    def blocks(self) -> list[Step]:
         """Return the problem and its Lagrangian, which take no search."""
         statement = self._statement
         items: list[Prose | Formula] = [show(statement.objective, lead="minimise")]
@@ -174,7 +175,7 @@ class Program(Document):
         for lead, facts in (("on the domain", statement.domain), ("given", statement.given)):
             if facts:
                 items.append(
-                    show(*listed([[fact.relation()] for fact in _tightest(facts)]), lead=lead)
+                    show(*separated([[fact.relation()] for fact in _tightest(facts)]), lead=lead)
                 )
         terms = *ordered_terms(statement.objective), *(c.term() for c in statement.constraints)
         lagrangian = show(sp.Symbol("L"), "=", Written(*terms))

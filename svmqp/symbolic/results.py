@@ -6,12 +6,13 @@ from typing import Any
 
 import sympy as sp
 
+from svmqp.display import Document, Formula, Prose, Step, separated
 from svmqp.errors import InputError
-from svmqp.symbolic.document import Document, Formula, Part, Prose, Step, listed, say, show
 from svmqp.symbolic.facts import Fact, Facts, Point, natural_domain, simplified, substituted
 from svmqp.symbolic.ordering import starred
 from svmqp.symbolic.pieces import Piece
 from svmqp.symbolic.reading import exact_number
+from svmqp.symbolic.typesetting import Part, say, show
 
 # A number that takes more operations than this to write is shown as a decimal.
 LONGEST_EXACT = 12
@@ -27,7 +28,7 @@ def equals(left: sp.Basic, value: sp.Expr) -> list[Part]:
 
 def assignments(point: Point) -> list[Part]:
     """Return the parts of "x = 1, y = 2"."""
-    return listed([equals(x, value) for x, value in point.items() if x != value])
+    return separated([equals(x, value) for x, value in point.items() if x != value])
 
 
 def _condition(facts: Facts) -> sp.Basic:
@@ -35,7 +36,7 @@ def _condition(facts: Facts) -> sp.Basic:
 
 
 def _conditions(facts: Facts, word: str) -> list[Part]:
-    return [word, *listed([[fact.relation()] for fact in facts])] if facts else []
+    return [word, *separated([[fact.relation()] for fact in facts])] if facts else []
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,7 +90,7 @@ class DualFunction(Document):
                 cases.append((piece.value.xreplace(point), _condition(left)))
         return sp.Piecewise(*cases, (-sp.oo, True))
 
-    def sections(self) -> list[Step]:
+    def blocks(self) -> list[Step]:
         """Return the function, case by case."""
         g = sp.Symbol("g")
         items: list[Prose | Formula] = [
@@ -130,10 +131,10 @@ class KKTPoint(Document):
         """Return the point on one displayed line."""
         free = [[x, "free"] for x, value in self.values.items() if x == value and not self.facts]
         entries = [assignments(self.values), *free, equals(sp.Symbol("f"), self.value)]
-        parts = listed([entry for entry in entries if entry])
+        parts = separated([entry for entry in entries if entry])
         return show(*parts, *_conditions(self.facts, "where"), lead=lead)
 
-    def sections(self) -> list[Step]:
+    def blocks(self) -> list[Step]:
         """Return the point."""
         return [Step("KKT point", [self.formula()])]
 
@@ -158,7 +159,7 @@ class Slater(Document):
     def __bool__(self) -> bool:
         return self.holds
 
-    def sections(self) -> list[Step]:
+    def blocks(self) -> list[Step]:
         """Return the verdict with its point."""
         where = [show(*assignments(self.point), lead="strictly feasible")] if self.point else []
         return [Step("Slater's condition", [say(self.reason), *where])]
@@ -190,7 +191,7 @@ class Optimum(Document):
     point: Point | None
     attained: bool | None
 
-    def sections(self) -> list[Step]:
+    def blocks(self) -> list[Step]:
         """Return the value, and where it is attained."""
         name = starred(self.form[0])
         items: list[Prose | Formula] = [show(*equals(name, self.value))]
@@ -220,6 +221,6 @@ class Report(Document):
     steps: Sequence[Step]
     unanswered: tuple[str, ...]
 
-    def sections(self) -> Sequence[Step]:
+    def blocks(self) -> Sequence[Step]:
         """Return the steps."""
         return self.steps

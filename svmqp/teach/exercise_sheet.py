@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.display import Heading, Table, listed, subscript
-from svmqp.teach.exercise_formats import Formulas, Part
+from svmqp.display import Block, Formula, Table, Title, listed, maths, subscript, typeset
 from svmqp.teach.exercise_key import Key
 
 
-def statement(key: Key, title: str) -> list[Part]:
+def statement(key: Key, title: str) -> list[Block]:
     """Return the data, the primal and the questions."""
     rows = [
         (str(i), f"${_tuple(x)}$", f"${_number(y)}$")
@@ -33,25 +32,27 @@ def statement(key: Key, title: str) -> list[Part]:
         )
         wanted = "$b$ and the score $f(x) = w·φ(x) + b$"
         hint = f"The multiplier is zero at {_rows(np.flatnonzero(key.alpha == 0))}."
-    return [
-        Heading(title),
+    blocks: list[Block] = [
+        Title(title),
         setting,
         Table(("$i$", "$xᵢ$", "$yᵢ$"), rows),
-        Formulas([primal]),
+        *_shown([primal]),
         "(a) Write down the dual problem.",
         "(b) Find optimal multipliers $α$.",
         f"(c) Recover {wanted}.",
         "(d) Prove that your answer is optimal.",
         f"Hint: {hint} Give fractions, or decimals rounded to three places.",
     ]
+    return [*map(typeset, blocks)]
 
 
-def solution(key: Key) -> list[Part]:
+def solution(key: Key) -> list[Block]:
     """Return the worked answer to each question."""
-    return [Heading("Solution"), *_dual(key), *_multipliers(key), *_plane(key), *_proof(key)]
+    blocks = [*_dual(key), *_multipliers(key), *_plane(key), *_proof(key)]
+    return [Title("Solution"), *map(typeset, blocks)]
 
 
-def _dual(key: Key) -> list[Part]:
+def _dual(key: Key) -> list[Block]:
     x, inner = ("φ(xᵢ)", "K(xᵢ, xⱼ)") if key.quadratic else ("xᵢ", "(xᵢ·xⱼ)")
     slack = " The terms in $ξᵢ$ give $αᵢ ≤ C$." if key.C else ""
     box = f"0 ≤ αᵢ ≤ {key.C}" if key.C else "αᵢ ≥ 0"
@@ -60,7 +61,7 @@ def _dual(key: Key) -> list[Part]:
     return [
         f"(a) The Lagrangian is stationary where $w = Σᵢ αᵢyᵢ{x}$ and $Σᵢ αᵢyᵢ = 0$.{slack} "
         "Substituting leaves the dual",
-        Formulas(
+        *_shown(
             [
                 "maximise  Σᵢ αᵢ − ½ Σᵢ Σⱼ αᵢαⱼQᵢⱼ",
                 f"subject to  {_sum(key.y, names)} = 0,  {box}",
@@ -71,13 +72,13 @@ def _dual(key: Key) -> list[Part]:
     ]
 
 
-def _multipliers(key: Key) -> list[Part]:
+def _multipliers(key: Key) -> list[Block]:
     free, bounded = key.free, key.bounded
     guess = f"(b) Guess that $αᵢ = 0$ at {_rows(np.flatnonzero(key.alpha == 0))}"
     guess += f", and take $αᵢ = C$ at {_rows(bounded)}." if key.C else "."
-    answer = Formulas([f"α = {_tuple(key.alpha)}"])
+    answer = _shown([f"α = {_tuple(key.alpha)}"])
     if not len(free):
-        return [f"{guess} Then $Σᵢ αᵢyᵢ = 0$ holds, and part (d) confirms the guess.", answer]
+        return [f"{guess} Then $Σᵢ αᵢyᵢ = 0$ holds, and part (d) confirms the guess.", *answer]
     names = [*map(_alpha, free), "b", ""]
     equations = [
         f"{_sum([*row[free], y, row[bounded].sum() * (key.C or 0)], names)} = {right}"
@@ -86,13 +87,13 @@ def _multipliers(key: Key) -> list[Part]:
     return [
         f"{guess} The other multipliers are strictly inside their bounds, so complementary "
         f"slackness puts {_rows(free)} on the margin: $Σⱼ Qᵢⱼαⱼ + yᵢb = 1$. With $Σᵢ αᵢyᵢ = 0$,",
-        Formulas(equations),
+        *_shown(equations),
         f"These linear equations give $b = {_number(key.b)}$ and",
-        answer,
+        *answer,
     ]
 
 
-def _plane(key: Key) -> list[Part]:
+def _plane(key: Key) -> list[Block]:
     support = np.flatnonzero(key.alpha)
     beta = (key.alpha * key.y)[support]
     low, high = key.b_interval
@@ -100,7 +101,7 @@ def _plane(key: Key) -> list[Part]:
         terms = [f"({_sum([*x, 1], ['u', 'v', ''])})²" for x in key.X[support]]
         return [
             "(c) The score is $f(x) = Σᵢ αᵢyᵢK(xᵢ, x) + b$. At $x = (u, v)$ that is",
-            Formulas([f"f(x) = {_sum([*beta, key.b], [*terms, ''])}"]),
+            *_shown([f"f(x) = {_sum([*beta, key.b], [*terms, ''])}"]),
         ]
     intercept = f"Part (b) gave $b = {_number(key.b)}$."
     if low != high:
@@ -111,12 +112,12 @@ def _plane(key: Key) -> list[Part]:
         )
     return [
         "(c) Stationarity gives",
-        Formulas([f"w = {_sum(beta, [_tuple(x) for x in key.X[support]])} = {_tuple(key.w)}"]),
+        *_shown([f"w = {_sum(beta, [_tuple(x) for x in key.X[support]])} = {_tuple(key.w)}"]),
         intercept,
     ]
 
 
-def _proof(key: Key) -> list[Part]:
+def _proof(key: Key) -> list[Block]:
     columns = {"$αᵢ$": key.alpha, "$yᵢ·scoreᵢ$": key.margins}
     columns |= {"$ξᵢ$": key.slacks} if key.C else {}
     rows = [
@@ -125,11 +126,11 @@ def _proof(key: Key) -> list[Part]:
     ]
     half, total = key.norm_sq / 2, key.alpha.sum()
     cost = f" + C Σᵢ ξᵢ = {half} + {key.C} × {key.slacks.sum()}" if key.C else ""
-    parts: list[Part] = [
+    parts: list[Block] = [
         "(d) Both answers are feasible, as each row shows:",
         Table(("$i$", *columns), rows),
         f"With $‖w‖² = Σᵢ Σⱼ αᵢαⱼQᵢⱼ = {key.norm_sq}$, the primal and dual values are",
-        Formulas(
+        *_shown(
             [
                 f"P = ½‖w‖²{cost} = {key.objective}",
                 f"D = Σᵢ αᵢ − ½‖w‖² = {total} − {half} = {total - half}",
@@ -142,6 +143,10 @@ def _proof(key: Key) -> list[Part]:
         ends = f"${_tuple(first)}$ to ${_tuple(last)}$"
         parts.append(f"The multipliers are not unique: every $α$ from {ends} is optimal.")
     return parts
+
+
+def _shown(lines: Iterable[str]) -> list[Formula]:
+    return [Formula((maths(line),)) for line in lines]
 
 
 def _number(value: Any) -> str:

@@ -5,8 +5,8 @@ from numbers import Integral
 from typing import Any
 
 from svmqp.core.problem import SVMProblem
+from svmqp.display import Block, Document, as_latex, as_markdown, as_text
 from svmqp.errors import InputError, NotCertifiedError
-from svmqp.teach import exercise_formats as formats
 from svmqp.teach import exercise_sheet as sheet
 from svmqp.teach.exercise_data import RECIPES, draw
 from svmqp.teach.exercise_grading import Grade, grade
@@ -17,7 +17,7 @@ KINDS = tuple(RECIPES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Exercise:
+class Exercise(Document):
     """A problem for pencil and paper. Showing it gives the statement, and never the answer."""
 
     seed: int
@@ -48,25 +48,20 @@ class Exercise:
 
     def text(self, *, solution: bool = False) -> str:
         """Return the statement as plain text, followed by the worked solution if asked."""
-        return formats.text(self._parts(solution))
+        return as_text(self.blocks(solution), spaced=True)
 
     def markdown(self, *, solution: bool = False) -> str:
         """Return the same as Markdown."""
-        return formats.markdown(self._parts(solution))
+        return as_markdown(self.blocks(solution))
 
     def latex(self, *, solution: bool = False, standalone: bool = True) -> str:
         """Return the same as a file for pdflatex, or as only its body, which needs amsmath."""
-        return formats.latex(self._parts(solution), standalone=standalone)
+        return as_latex(self.blocks(solution), standalone=standalone)
 
-    def _parts(self, solution: bool) -> list[formats.Part]:
+    def blocks(self, solution: bool = False) -> list[Block]:
+        """Return the statement, followed by the worked solution if asked."""
         parts = sheet.statement(self._key, f"Exercise {self.seed} ({self.kind})")
         return parts + sheet.solution(self._key) if solution else parts
-
-    def __repr__(self) -> str:
-        return self.text()
-
-    def _repr_markdown_(self) -> str:
-        return self.markdown()
 
 
 def exercise(seed: int = 0, kind: str = "hard") -> Exercise:

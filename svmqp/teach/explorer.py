@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.problem import SVMProblem
-from svmqp.errors import InputError, require
+from svmqp.errors import InputError
+from svmqp.extras import require_extra
 
-require("matplotlib", extra="plot", purpose="The explorer")
+require_extra(__name__)
 
 from matplotlib.artist import Artist  # noqa: E402
 from matplotlib.backend_bases import MouseButton  # noqa: E402

@@ -12,9 +12,10 @@ import sympy
 
 import svmqp
 from svmqp.cli.main import main
+from svmqp.display.blocks import runs
+from svmqp.display.notation import RAISED
 from svmqp.errors import InputError
 from svmqp.teach import exercise_sheet
-from svmqp.teach.exercise_formats import RAISED, Formulas
 from svmqp.teach.exercises import KINDS
 
 SEEDS = range(int(os.environ.get("EXERCISE_SEEDS", 20)))
@@ -154,8 +155,9 @@ def test_the_printed_equations_solve_to_the_key(kind):
     plain = str.maketrans({**RAISED, "α": "a", "−": "-"})
     for key in (exercise(seed, kind).answer for seed in range(8)):
         if len(key.free):
-            shown = [p for p in exercise_sheet.solution(key) if isinstance(p, Formulas)][1]
-            lines = [re.sub(r"(\d)a", r"\1*a", line.translate(plain)) for line in shown.lines]
+            shown = [p for p in runs(exercise_sheet.solution(key)) if isinstance(p, list)][1]
+            lines = [formula.parts[0].text.translate(plain) for formula in shown]
+            lines = [re.sub(r"(\d)a", r"\1*a", line) for line in lines]
             found = sympy.solve([sympy.Eq(*map(sympy.S, line.split("="))) for line in lines])
             expected = {"b": key.b, **{f"a{i}": key.alpha[i] for i in key.free}}
             assert {str(name): value for name, value in found.items()} == expected
