@@ -3,13 +3,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint lab notebooks bench hard-cases clean
+.PHONY: demo test browser-test lint lab notebooks bench hard-cases clean
 
 demo: $(VENV)/.core
 	$(BIN)/svmqp verify
 
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+# Needs Chromium or Chrome on the PATH, or in BROWSER_PATH.
+browser-test: $(VENV)/.browser
+	$(BIN)/python -m pytest -q tests/browser
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

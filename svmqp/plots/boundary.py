@@ -1,10 +1,11 @@
 """The data, with the boundary, the margins and the support vectors."""
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from svmqp.core.problem import SVMProblem
 from svmqp.plots.fit import Fit, Result, require_problem, sample
-from svmqp.plots.marks import GRID, draw_levels, draw_points, fit_keys, frame
+from svmqp.plots.marks import GRID, draw_levels, draw_points, frame, level_keys, support_key
 from svmqp.plots.style import axes_for, class_keys, finish
 from svmqp.plots.view import view_of_data, view_of_fit
 
@@ -45,17 +46,17 @@ def plot_boundary(result: Result, *, ax: Axes | None = None) -> Axes:
     """
     fit = Fit.of(result)
     view, y = view_of_fit(fit), fit.problem.instance.y
-    rows, note = sample(y, fit.alpha)
+    rows, note = sample(y, fit.support)
     ax = axes_for(ax)
     frame(ax, view.points[rows], to_scale=view.to_scale)
     assert view.score is not None
     draw_levels(ax, view.score, GRID if view.curved else 2)
-    draw_points(ax, view.points[rows], y[rows], fit.alpha[rows])
-    keys = class_keys(fit.problem) + fit_keys()
+    draw_points(ax, view.points[rows], y[rows], fit.support[rows])
+    keys = class_keys(fit.problem) + level_keys() + [support_key(fit.support[rows])]
     return finish(ax, fit.titled(_title(fit)), view.labels, keys, note)
 
 
 def _title(fit: Fit) -> str:
-    problem, count = fit.problem, int((fit.alpha > 0).sum())
+    problem, count = fit.problem, np.count_nonzero(fit.support)
     margin = "Hard margin" if problem.C is None else f"C = {float(problem.C):.4g}"
     return f"{margin}, {problem.kernel.name} kernel: {count:,} support vectors"

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from svmqp.check.condition import Judged
 from svmqp.core.arithmetic import Rows, Vector, floats
 from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.instance import Answer
@@ -21,10 +22,13 @@ Result = Solution | Verification | SVMProblem
 MOST_POINTS = 2500
 # A sample also takes up to this many rows of each class, and of the support vectors.
 FEWEST_OF_A_KIND = 100
+# An interior-point solver leaves every α positive. Beyond the margin, less than this share of the
+# largest α is taken for that noise. It only decides what is drawn, and never a verdict.
+NOISE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(Judged):
     """A plane and its multipliers, over the rows of positive weight. `ok` is their verdict."""
 
     problem: SVMProblem
@@ -59,9 +63,20 @@ class Fit:
         """The score of each row."""
         return self.problem.counted(self.plane.scores(self.problem.source))
 
+    @cached_property
+    def support(self) -> Vector:
+        """α, with 0 where it is negative or only an unpolished solver's noise."""
+        beyond = np.clip(self.problem.instance.y * self.scores - 1, 0, NOISE)
+        return np.where(self.alpha > beyond * abs(self.alpha).max(), self.alpha, 0.0)
+
     def titled(self, title: str) -> str:
         """Return `title`, with a warning if the answer is not proved."""
         return title if self.ok else f"NOT VERIFIED\n{title}"
+
+
+def is_answered(result: Verification) -> bool:
+    """Tell whether both sides gave an answer. Otherwise there is no plane to draw."""
+    return all(side.ok or side.unpolished is not None for side in (result.primal, result.dual))
 
 
 def answer_at(problem: SVMProblem, step: Step) -> Answer:

@@ -18,7 +18,7 @@ from svmqp.check.witness import Witness
 from svmqp.core.arithmetic import Vector, floats
 from svmqp.errors import NotSeparableError
 from svmqp.plots.fit import Fit, Result, sample
-from svmqp.plots.marks import draw_levels, draw_points, fit_keys, frame
+from svmqp.plots.marks import draw_levels, draw_points, frame, level_keys
 from svmqp.plots.style import COLOURS, GREY, INK, RED, SIGNS, axes_for, class_keys, finish, key
 from svmqp.plots.view import is_flat, view_of_data, view_of_fit
 
@@ -61,17 +61,26 @@ def plot_hulls(result: Result | Witness, *, ax: Axes | None = None) -> Axes:
     assert view.score is not None
     draw_levels(ax, view.score, 2)
     draw_hulls(ax, view.points, y, filled=fit.problem.penalty != "hinge")
-    draw_closest(ax, view.points, fit)
+    joined = draw_closest(ax, view.points, fit)
     draw_points(ax, view.points[rows], y[rows])
+    title, keys = _legend(fit) if joined else ("The two hulls: α gives no point in them", [])
+    keys = [*class_keys(fit.problem), *level_keys(), *keys]
+    return finish(ax, fit.titled(title), view.labels, keys, note)
+
+
+def _legend(fit: Fit) -> tuple[str, list[Artist]]:
+    """Return the title and the keys. Only a proved answer's means are called closest."""
     title, pair = {
         "hard": ("The plane bisects the hulls' closest points", "closest points"),
         "hinge": ("Closest points of the hulls as C shrinks them", "closest points"),
         "squared_hinge": ("w joins the classes' α-weighted means", "α-weighted means"),
     }[fit.problem.penalty]
-    keys = [*class_keys(fit.problem), *fit_keys()[:2], key(pair, **CLOSEST)]
+    if not fit.ok:
+        title, pair = "The classes' α-weighted means", "α-weighted means"
+    keys: list[Artist] = [key(pair, **CLOSEST)]
     if fit.problem.penalty == "hinge":
         keys.append(Patch(color=GREY, alpha=0.3, label="shrunken hull"))
-    return finish(ax, fit.titled(title), view.labels, keys, note)
+    return title, keys
 
 
 def _plot_witness(witness: Witness, ax: Axes | None) -> Axes:
@@ -104,10 +113,13 @@ def draw_hulls(ax: Axes, points: Vector, y: Vector, *, filled: bool = True) -> l
 
 
 def draw_closest(ax: Axes, points: Vector, fit: Fit) -> list[Artist]:
-    """Join the classes' α-weighted means, and draw the shrunken hulls that they lie on."""
-    svm, alpha = fit.problem.instance, fit.alpha
+    """Join the classes' α-weighted means, and draw the shrunken hulls that they lie on.
+
+    A negative α counts as 0, which keeps each mean inside its hull.
+    """
+    svm, alpha = fit.problem.instance, np.maximum(fit.alpha, 0)
     sides = [svm.y == sign for sign in SIGNS]
-    if alpha.min() < -1e-6 * alpha.max() or not all(alpha[side].sum() > 0 for side in sides):
+    if not all(alpha[side].sum() > 0 for side in sides):
         return []
     drawn = []
     for sign, side in zip(SIGNS, sides, strict=True) if svm.penalty == "hinge" else ():

@@ -7,6 +7,7 @@ from contourpy import contour_generator
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
@@ -21,6 +22,9 @@ MOST_STRETCH = 4.0
 GRID = 160
 # Scores that vary by less than this across the picture are constant but for rounding: w = 0.
 FLAT = 1e-10
+# More rings than this hide the boundary, so the other rows are made pale instead.
+MOST_RINGS = 60
+PALE = 0.18
 
 
 def frame(ax: Axes, points: Vector, *, to_scale: bool) -> None:
@@ -39,25 +43,33 @@ def frame(ax: Axes, points: Vector, *, to_scale: bool) -> None:
 
 
 def draw_points(ax: Axes, points: Vector, y: Vector, alpha: Vector | None = None) -> list[Artist]:
-    """Draw the two classes, and around each support vector a ring that grows with its α."""
+    """Draw the two classes, and mark the rows whose α is positive as `support_key` says."""
     size = float(np.clip(300 / np.sqrt(len(y) + 1), 7, 36)) * min(1, width(ax) / 4)
+    alpha = np.zeros(len(y)) if alpha is None else alpha
+    support, opacity = alpha > 0, np.full(len(y), 1.0 if len(y) < 500 else 0.6)
+    if is_crowded(alpha):
+        opacity = np.where(support, 0.9, PALE)
     drawn: list[Artist] = [
         ax.scatter(
             points[y == sign, 0],
             points[y == sign, 1],
             s=size,
-            color=COLOURS[sign],
+            color=to_rgba_array(COLOURS[sign], opacity[y == sign]),
             marker=MARKERS[sign],
             linewidths=0,
-            alpha=1.0 if len(y) < 500 else 0.6,
             zorder=3,
             gid=f"class{sign:+d}",
         )
-        for sign in SIGNS
+        for sign in np.intersect1d(SIGNS, y).astype(int)[::-1]
     ]
-    if alpha is not None and (alpha > 0).any():
-        drawn.append(_rings(ax, points[alpha > 0], alpha[alpha > 0], size))
+    if support.any() and not is_crowded(alpha):
+        drawn.append(_rings(ax, points[support], alpha[support], size))
     return drawn
+
+
+def is_crowded(alpha: Vector) -> bool:
+    """Tell whether there are too many support vectors to ring."""
+    return bool((alpha > 0).sum() > MOST_RINGS)
 
 
 def _rings(ax: Axes, points: Vector, alpha: Vector, size: float) -> PathCollection:
@@ -94,14 +106,18 @@ def draw_levels(ax: Axes, score: Callable[[Vector], Vector], grid: int) -> list[
     for name, levels, style, weight in (("boundary", [0], "-", 1.6), ("margins", SIGNS, "--", 0.9)):
         curves = [np.asarray(curve) for level in levels for curve in contours.lines(level)]
         lines = LineCollection(curves, colors=INK, linestyles=style, linewidths=weight, gid=name)
+        lines.set_zorder(4.5)  # Over the points, however many there are.
         drawn.append(ax.add_collection(lines, autolim=False))
     return drawn
 
 
-def fit_keys() -> list[Artist]:
-    """Return the legend's entries for the level lines and the rings."""
-    return [
-        key("score = 0", linewidth=1.6),
-        key("score = ±1", linestyle="--", linewidth=0.9),
-        key("support vector, sized by α", marker="o", markersize=10, markerfacecolor="none"),
-    ]
+def level_keys() -> list[Artist]:
+    """Return the legend's entries for the level lines."""
+    return [key("score = 0", linewidth=1.6), key("score = ±1", linestyle="--", linewidth=0.9)]
+
+
+def support_key(alpha: Vector) -> Artist:
+    """Return the legend's entry for the way that `draw_points` marks these multipliers."""
+    if is_crowded(alpha):
+        return key("pale: not a support vector", marker="o", markeredgewidth=0, alpha=PALE)
+    return key("support vector, sized by α", marker="o", markersize=10, markerfacecolor="none")

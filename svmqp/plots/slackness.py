@@ -29,7 +29,7 @@ def plot_slackness(result: Result, *, ax: Axes | None = None) -> Axes:
     """
     fit = Fit.of(result)
     svm = fit.problem.instance
-    rows, note = sample(svm.y, fit.alpha)
+    rows, note = sample(svm.y, fit.support)
     relative = svm.penalty != "hard" and bool(np.ptp(svm.costs))
     cost = 1.0 if relative else float(svm.costs[0])
     heights = (fit.alpha / svm.costs if relative else fit.alpha)[rows]

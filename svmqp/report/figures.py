@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from svmqp.check.witness import Witness
 from svmqp.plots import plot_boundary, plot_conditions, plot_hulls, plot_slackness
+from svmqp.plots.fit import is_answered
 from svmqp.plots.style import SIZE
 from svmqp.workflow.verification import Verification
 
@@ -21,19 +22,18 @@ from svmqp.workflow.verification import Verification
 SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "svmqp", "text.usetex": False}
 NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 CAPTIONS: dict[Callable[..., Axes], str] = {
-    plot_boundary: "The primal's boundary and margins, with rings sized by the dual's α.",
+    plot_boundary: "The primal's boundary and margins, with the dual's support vectors.",
     plot_slackness: "At an optimum every row lies on the grey line, so rows beyond the margin "
     "have α = 0.",
-    plot_hulls: "The dual's view: α weights one point in each class's hull, and w is parallel to "
-    "the line between them.",
+    plot_hulls: "The dual's view: an optimal α weights one point in each class's hull, and w is "
+    "parallel to the line between them.",
     plot_conditions: "Each requirement of the proof, for the primal's (w, b) with the dual's α.",
 }
 
 
 def verification_figures(result: Verification) -> list[str]:
     """Return the figures of a verification. Without both answers there is no plane to draw."""
-    answered = all(side.ok or side.unpolished is not None for side in (result.primal, result.dual))
-    plots = CAPTIONS if answered else [plot_conditions]
+    plots = CAPTIONS if is_answered(result) else [plot_conditions]
     return [_figure(partial(plot, result), CAPTIONS[plot]) for plot in plots]
 
 

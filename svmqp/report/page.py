@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterable
 
 from svmqp.check.witness import Witness
-from svmqp.display import Heading, as_html
+from svmqp.display import Block, Heading, as_html
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.io.writing import FilePath, write_atomically
 from svmqp.report import sections
@@ -28,6 +28,22 @@ th, td { padding: 0.15rem 1.2em 0.15rem 0; border-bottom: 1px solid #e4e4e4; }
 td:nth-child(n+3):not(:last-child) { white-space: nowrap; }
 th { border-color: #222; }
 tr, figure { break-inside: avoid; }
+.fails { color: #fff; background: #a83c00; padding: 0 0.35em; border-radius: 3px; }
+tr:has(.fails) { background: #fcefe5; }
+.fails, tr { print-color-adjust: exact; }
+@media screen and (max-width: 46rem) {
+  body { margin-top: 1rem; }
+  table { width: 100%; font-size: 0.9em; }
+  th, td { padding-right: 0.5em; }
+  td:first-child { overflow-wrap: anywhere; min-width: 3.5em; }
+  /* Each condition is a card: its name and verdict, then its formula, then its numbers. */
+  .proof tr { display: grid; grid-template-columns: repeat(3, 1fr); padding: 0.2rem 0;
+              border-bottom: 1px solid #ccc; }
+  .proof tr > * { border: 0; padding-block: 0; }
+  .proof tr > :nth-child(1) { grid-area: 1 / 1 / 2 / 3; font-weight: 600; }
+  .proof tr > :nth-child(2) { grid-area: 2 / 1 / 3 / 4; color: #555; }
+  .proof tr > :last-child { grid-area: 1 / 3; }
+}
 .figures { display: grid; gap: 1.5rem; }
 @media (min-width: 38rem) { .figures { grid-template-columns: 1fr 1fr; } }
 figure { margin: 0; }
@@ -92,7 +108,15 @@ def write_report(
 
 
 def _headed(parts: sections.Sections) -> list[str]:
-    return [f"<h2>{html.escape(name)}</h2>{as_html(part)}" for name, part in parts.items() if part]
+    return [_section(name, blocks) for name, blocks in parts.items() if blocks]
+
+
+def _section(name: str, blocks: list[Block]) -> str:
+    body = as_html(blocks)
+    if name == sections.PROOF:
+        marked = body.replace(">FAILS", '><strong class="fails">FAILS</strong>')
+        body = f'<div class="proof">{marked}</div>'
+    return f"<h2>{html.escape(name)}</h2>{body}"
 
 
 def _page(*body: str) -> str:

@@ -5,8 +5,8 @@ import numpy as np
 from svmqp.check.witness import Witness
 from svmqp.core.arithmetic import floats
 from svmqp.core.problem import SVMProblem
-from svmqp.display import Block, Table, number
-from svmqp.plots.fit import Fit
+from svmqp.display import Block, Table, counted, number
+from svmqp.plots.fit import NOISE, Fit, is_answered
 from svmqp.plots.style import feature_name
 from svmqp.workflow.verification import Verification
 
@@ -21,6 +21,7 @@ FORMS = {
     "hinge": (" + Σ Cᵢξᵢ", f"{SOFT}, ξᵢ ≥ 0", "", "0 ≤ αᵢ ≤ Cᵢ"),
     "squared_hinge": (" + Σ Cᵢξᵢ²", SOFT, " − Σ αᵢ²/(4Cᵢ)", "αᵢ ≥ 0"),
 }
+PROOF = "The KKT conditions and the gap"
 METHOD = (
     "The primal's (w, b) and the dual's α were checked against the data. No solver's status or "
     "objective was read. Residuals are relative, and rows are counted from 0."
@@ -43,7 +44,7 @@ def problem_section(problem: SVMProblem, read: str) -> list[Block]:
 def verification_sections(result: Verification) -> Sections:
     """Return both sides and the proof, as the terminal shows them."""
     blocks = result.blocks()[1:-1]
-    return {"Both sides": blocks[:1], "The KKT conditions and the gap": [METHOD, *blocks[1:]]}
+    return {"Both sides": blocks[:1], PROOF: [METHOD, *blocks[1:]]}
 
 
 def answer_sections(result: Verification) -> Sections:
@@ -62,7 +63,7 @@ def witness_sections(witness: Witness) -> Sections:
 
 def _weights(result: Verification) -> list[Block]:
     left, right, problem = result.primal.w, result.dual.w, result.problem
-    if left is None or right is None:
+    if left is None or right is None or not is_answered(result):
         return []
     columns = np.sort(np.argsort(-abs(floats(left)), kind="stable")[:MOST_LINES])
     names = problem.feature_names
@@ -74,17 +75,25 @@ def _weights(result: Verification) -> list[Block]:
 
 
 def _support(result: Verification) -> list[Block]:
-    problem, support, alpha = result.problem, result.dual.support, result.alpha
-    if not len(support):
+    problem, alpha, fit = result.problem, result.alpha, Fit.of(result)
+    support = problem.rows[fit.support > 0]
+    if not len(support) or not is_answered(result):
         return []
     rows = np.sort(support[np.argsort(-floats(alpha[support]), kind="stable")[:MOST_LINES]])
-    margins = problem.y[rows] * Fit.of(result).scores[np.searchsorted(problem.rows, rows)]
+    margins = problem.y[rows] * fit.scores[np.searchsorted(problem.rows, rows)]
     lines = [
         (str(row), f"{problem.y[row]:+.0f}", number(alpha[row]), number(margin))
         for row, margin in zip(rows, margins, strict=True)
     ]
     table = Table(("row", "class", "α", "y·score"), lines)
-    return [*(_cut(len(support), "multipliers") or ["No other row has α > 0."]), table]
+    rest = "No other row has α > 0."
+    if noisy := len(result.dual.support) - len(support):
+        rest = (
+            f"Left out as the solver's noise: {counted(noisy, 'row')} beyond the margin, with α "
+            f"positive but under {NOISE:g} of the largest."
+        )
+    cut = _cut(len(support), "multipliers")
+    return [*cut, *([rest] if noisy or not cut else []), table]
 
 
 def _cut(count: int, things: str) -> list[Block]:

@@ -14,7 +14,7 @@ from matplotlib.artist import Artist  # noqa: E402
 from matplotlib.backend_bases import MouseButton  # noqa: E402
 
 from svmqp.teach.explorer_board import Board  # noqa: E402
-from svmqp.teach.explorer_controls import TOOLS, Controls  # noqa: E402
+from svmqp.teach.explorer_controls import ADDS, FLIP, REMOVE, Controls  # noqa: E402
 from svmqp.teach.explorer_figure import LiveFigure, hidden_figure, shown_figure  # noqa: E402
 from svmqp.teach.explorer_panels import Panels  # noqa: E402
 
@@ -44,8 +44,7 @@ class Explorer:
         figure.canvas.mpl_connect("button_press_event", self._press)
         figure.canvas.mpl_connect("motion_notify_event", self._drag)
         figure.canvas.mpl_connect("button_release_event", self._release)
-        # A browser does not report a release outside the figure.
-        figure.canvas.mpl_connect("figure_leave_event", self._release)
+        figure.canvas.mpl_connect("figure_leave_event", self._leave)
 
     def __repr__(self) -> str:
         return f"<Explorer: {len(self.board.y):,} points>"
@@ -57,13 +56,16 @@ class Explorer:
         self._held = None
         if event.inaxes is not self.panels.plane or self.figure.canvas.widgetlock.locked():
             return
-        row, sign = self._nearest(event), TOOLS[self.controls.tool.value_selected]
-        if event.button == MouseButton.RIGHT or sign is None:
+        row, tool = self._nearest(event), self.controls.tool.value_selected
+        if event.button == MouseButton.RIGHT or tool == REMOVE:
             if row is not None:
                 self.board.remove(row)
+        elif tool == FLIP:
+            if row is not None:
+                self.board.flip(row)
         elif event.button == MouseButton.LEFT:
             place = np.array([event.xdata, event.ydata])
-            self._held = self.board.add(place, sign) if row is None else row
+            self._held = self.board.add(place, ADDS[tool]) if row is None else row
         self.figure.canvas.draw_idle()
 
     def _drag(self, event: Any) -> None:
@@ -77,6 +79,11 @@ class Explorer:
     def _release(self, _: Any) -> None:
         self._held = None
 
+    def _leave(self, event: Any) -> None:
+        """A browser does not report a release outside the figure, so leaving it lets go."""
+        self._release(event)
+        self.controls.let_go()
+
     def _nearest(self, event: Any) -> int | None:
         pixels = self.panels.plane.transData.transform(self.board.X)
         distances = np.hypot(*(pixels - (event.x, event.y)).T)
@@ -89,9 +96,9 @@ def explore(
 ) -> Explorer:
     """Open the explorer, in a window or in Jupyter.
 
-    Add, drag and remove points, change C, the kernel and the solver, or step through SMO. The
-    plane, the hulls, α, the gap and the KKT table follow. In a script this returns when the window
-    is closed.
+    Add, drag, flip and remove points, change C, the kernel and the solver, or step through SMO.
+    The verdict of `verify`, the plane, the hulls, α and the KKT table follow. In a script this
+    returns when the window is closed.
 
     Parameters
     ----------

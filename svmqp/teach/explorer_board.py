@@ -9,24 +9,28 @@ from typing import Any
 import numpy as np
 
 from svmqp.check.certificate import Certificate
+from svmqp.check.condition import Judged
 from svmqp.check.witness import Witness
 from svmqp.core.arithmetic import Vector
+from svmqp.core.instance import FORMS
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import SVMProblem
-from svmqp.errors import InputError, NotCertifiedError, NotSeparableError, SVMQPError, TooLargeError
-from svmqp.plots.fit import Fit, answer_at
+from svmqp.errors import InputError, NotSeparableError, SVMQPError, TooLargeError
+from svmqp.plots.fit import Fit, answer_at, is_answered
 from svmqp.restating import kernel_settings
 from svmqp.solvers.registry import find_solver
 from svmqp.solvers.smo import Step, smo_steps
 from svmqp.workflow.automatic import is_auto
-from svmqp.workflow.judge import Judge
+from svmqp.workflow.checking import check_kkt
 from svmqp.workflow.separation import require_separable
-from svmqp.workflow.solving import solve
+from svmqp.workflow.verification import verify
 
 # Past this many points they hide each other, and dragging is no longer smooth.
 MOST_POINTS = 1000
 # The window is frozen while a solver runs, so one that is stuck is stopped after this long.
 SECONDS = 5.0
+ALONE = "Only the dual was solved, so the two forms were not compared."
+FINISHED = f"SMO has no pair left to move. {ALONE}"
 # Each kernel's parameters, unless the explorer was opened with that kernel.
 KERNELS: dict[str, dict[str, Any]] = {
     "linear": {},
@@ -38,8 +42,11 @@ KERNELS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """What there is to show: an answer and its certificate, a witness, or only a message."""
+class Outcome(Judged):
+    """What there is to show: an answer and its certificate, a witness, or only a message.
+
+    `pair` is the rows that SMO moved, and `cited` the rows that the words may name.
+    """
 
     headline: str
     detail: str = ""
@@ -47,6 +54,7 @@ class Outcome:
     certificate: Certificate | None = None
     witness: Witness | None = None
     pair: tuple[int, ...] = ()
+    cited: tuple[int, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -88,6 +96,11 @@ class Board:
         self.X[row] = point
         self.forget()
 
+    def flip(self, row: int) -> None:
+        """Give a point the other label."""
+        self.y[row] *= -1
+        self.forget()
+
     def remove(self, rows: int | slice) -> None:
         """Remove points."""
         self.X, self.y = np.delete(self.X, rows, axis=0), np.delete(self.y, rows)
@@ -105,7 +118,7 @@ class Board:
             raise InputError("Click on the plane to add at least one point of each class.")
         C, kernel = self.settings["C"], self.settings["kernel"]
         settings = {"kernel": kernel} | self._kernels[kernel]
-        return SVMProblem(self.X.copy(), self.y, C, self._loss, **settings)
+        return SVMProblem(self.X.copy(), self.y.copy(), C, self._loss, **settings)
 
     @property
     def outcome(self) -> Outcome:
@@ -115,7 +128,8 @@ class Board:
                 self._outcome = self._solved()
             except NotSeparableError as error:
                 detail = f"{error.witness.sentence()} Untick the hard margin, or try a kernel."
-                self._outcome = Outcome("NOT SEPARABLE", detail, witness=error.witness)
+                rows = tuple(error.witness.rows)
+                self._outcome = Outcome("NOT SEPARABLE", detail, witness=error.witness, cited=rows)
             except SVMQPError as error:
                 self._outcome = Outcome("NO ANSWER", str(error))
         return self._outcome
@@ -126,17 +140,16 @@ class Board:
         if problem.C is None:
             # Some solvers would chase the unbounded dual for many frames before they gave up.
             require_separable(problem, exact=False, deadline=time.monotonic() + SECONDS)
-        raw = self.settings["raw"] and not is_auto(solver)
-        try:
-            solution = solve(problem, solver=solver, raw=raw, time_limit=SECONDS)
-        except NotCertifiedError as error:
-            if error.solution is None or error.solution.unpolished is None:
-                raise
-            solution = error.solution
-        how = solution.reason or f"{solution.solver} solved the {solution.form}"
-        detail = f"{how}{' (unpolished)' * raw}."
-        headline = "VERIFIED" if solution.ok else "NOT VERIFIED"
-        return Outcome(headline, detail, Fit.of(solution), solution.certificate)
+        raw = self.settings["raw"]
+        result = verify(problem, _pair(solver), raw=raw, time_limit=SECONDS)
+        headline, _, sentence = result.verdict().partition(": ")
+        if not is_answered(result):
+            return Outcome(headline, sentence)
+        sides = (result.primal, result.dual)
+        how = " and ".join(f"{side.solver} solved the {side.form}" for side in sides)
+        detail = f"{sentence} Here {how}{' (unpolished)' * raw}."
+        cited = _failing(*(each.certificate for each in (result, *sides)))
+        return Outcome(headline, detail, Fit.of(result), result.certificate, cited=cited)
 
     def step(self, count: int = 1) -> None:
         """Move `count` more pairs of multipliers by SMO. After any change it starts from α = 0."""
@@ -151,16 +164,27 @@ class Board:
         if steps:
             self._outcome = _after(problem, steps[-1], self._taken)
         if len(steps) < count and self._taken:
-            self._outcome = replace(self.outcome, detail="SMO has no pair left to move.", pair=())
+            self._outcome = replace(self.outcome, detail=FINISHED, pair=())
 
 
 def _after(problem: SVMProblem, step: Step, taken: int) -> Outcome:
     answer = answer_at(problem, step)
-    with np.errstate(all="ignore"):
-        proof = Judge(problem).in_float64(answer)
+    proof = check_kkt(problem, w=answer.w, b=answer.b, alpha=answer.alpha)
     headline = f"SMO step {taken}: {'VERIFIED' if proof.ok else 'not verified yet'}"
-    detail = f"It moved the multipliers of rows {step.i} and {step.j}, which are boxed."
-    return Outcome(headline, detail, Fit(problem, answer, proof.ok), proof, pair=(step.i, step.j))
+    detail = f"It moved the multipliers of rows {step.i} and {step.j}, which are boxed. "
+    detail += ALONE if proof.ok else f"Still, {proof.reason}."
+    pair, fit = (step.i, step.j), Fit(problem, answer, proof.ok)
+    return Outcome(headline, detail, fit, proof, pair=pair, cited=pair + _failing(proof))
+
+
+def _failing(*proofs: Certificate) -> tuple[int, ...]:
+    return tuple(each.row for proof in proofs for each in proof.failures if each.row is not None)
+
+
+def _pair(solver: str) -> list[str]:
+    """Give the solver each form that it can take, and leave the other to svmqp."""
+    forms = FORMS if is_auto(solver) else find_solver(solver).forms
+    return [solver if form in forms else "auto" for form in FORMS]
 
 
 def _solver_name(solver: str) -> str:

@@ -13,15 +13,17 @@ from svmqp.display import number
 from svmqp.plots.style import BLUE, LITERAL
 from svmqp.solvers.registry import is_installed
 from svmqp.teach.explorer_board import KERNELS, Board
+from svmqp.teach.explorer_figure import box, spot
 
-# What a click on the plane does: the class that it adds, or None to remove a point.
-TOOLS = {"add +1": 1, "add −1": -1, "remove": None}
+# What a click on the plane does.
+ADDS, FLIP, REMOVE = {"add +1": 1, "add −1": -1}, "flip label", "remove"
 OTHER_SOLVERS = ("clarabel", "osqp", "ecos", "scs")
 MOST_SOLVERS = 6
-HARD, RAW = "hard margin (no C)", "no polish (for a named solver)"
+HARD, RAW = "hard margin (no C)", "no polish"
 # The slider's range, as powers of ten.
 LOWEST_C, HIGHEST_C = -3, 3
-BOTTOM, HEIGHT = 0.015, 0.165
+# The height of a choice in a list, and the top of the strip with the slider, in pixels.
+LINE, STRIP = 18, 478
 FACE = "#eeeeee"
 
 
@@ -31,19 +33,30 @@ class Controls:
     def __init__(self, figure: Figure, board: Board) -> None:
         self._figure, self._board = figure, board
         now = board.settings
-        self.tool = self._radio(0.02, "A click will", list(TOOLS), "add +1")
-        self.kernel = self._radio(0.14, "Kernel", list(KERNELS), now["kernel"])
-        self.solver = self._radio(0.26, "Solver", _solvers(now["solver"]), now["solver"])
+        self.tool = self._radio(86, "A click will", [*ADDS, FLIP, REMOVE], "add +1")
+        self.kernel = self._radio(196, "Kernel", list(KERNELS), now["kernel"])
+        self.solver = self._radio(324, "Solver", _solvers(now["solver"]), now["solver"])
         self.kernel.on_clicked(self._then_draw(lambda name: board.set(kernel=name)))
         self.solver.on_clicked(self._then_draw(lambda name: board.set(solver=name)))
         self.tool.on_clicked(self._then_draw(lambda _: None))
         self._add_cost(now["C"])
-        self.buttons = {
-            "SMO step": self._button(0.74, 1, "SMO step", board.step),
-            "10 steps": self._button(0.865, 1, "10 steps", lambda: board.step(10)),
-            "Solve": self._button(0.74, 0, "Solve", board.forget),
-            "Clear": self._button(0.865, 0, "Clear", lambda: board.remove(slice(None))),
+        actions: dict[str, Callable[[], None]] = {
+            "SMO step": board.step,
+            "10 steps": lambda: board.step(10),
+            "Solve": board.forget,
+            "Clear": lambda: board.remove(slice(None)),
         }
+        self.buttons = {
+            name: self._button(526 + 82 * place, name, action)
+            for place, (name, action) in enumerate(actions.items())
+        }
+
+    def let_go(self) -> None:
+        """End any press on the slider or on a button, without its release."""
+        canvas = self._figure.canvas
+        self.C.drag_active = False
+        if canvas.mouse_grabber is not None:
+            canvas.release_mouse(canvas.mouse_grabber)
 
     def moving(self) -> list[Artist]:
         """Return the parts of the widgets that change when they are used."""
@@ -62,16 +75,12 @@ class Controls:
 
         return handle
 
-    def _bare_axes(self, *box: float) -> Axes:
-        left, bottom, width, height = box
-        ax = self._figure.add_axes((left, bottom, width, height))
-        ax.set_frame_on(False)
-        return ax
+    def _bare_axes(self, left: float, top: float, width: float, height: float) -> Axes:
+        return self._figure.add_axes(box(left, top, width, height), frame_on=False)
 
-    def _radio(self, left: float, title: str, labels: Sequence[str], chosen: str) -> RadioButtons:
-        height = HEIGHT * (len(labels) + 1) / (MOST_SOLVERS + 1)
-        ax = self._bare_axes(left, BOTTOM + HEIGHT - height, 0.115, height)
-        self._figure.text(left + 0.008, BOTTOM + HEIGHT - 0.003, title, weight="bold", size=9.5)
+    def _radio(self, top: float, title: str, labels: Sequence[str], chosen: str) -> RadioButtons:
+        ax = self._bare_axes(0, top - 4, 100, LINE * (len(labels) + 1))
+        self._figure.text(*spot(10, top), title, weight="bold", size=9)
         radio = RadioButtons(ax, labels, labels.index(chosen), BLUE, useblit=False)
         for label in radio.labels:
             label.set(fontsize=9, **LITERAL)
@@ -81,9 +90,9 @@ class Controls:
     def _add_cost(self, C: float | None) -> None:
         power = 0.0 if C is None else math.log10(C)
         low, high = min(LOWEST_C, power), max(HIGHEST_C, power)
-        ax = self._bare_axes(0.425, 0.135, 0.225, 0.04)
+        ax = self._bare_axes(32, STRIP + 8, 230, 22)
         self.C = Slider(ax, "C ", low, high, valinit=power, initcolor="none", color=BLUE)
-        ax = self._bare_axes(0.375, 0.03, 0.3, 0.1)
+        ax = self._bare_axes(320, STRIP - 8, 190, 52)
         self.switches = CheckButtons(ax, [HARD, RAW], [C is None, False], useblit=False)
         self.switches.set_label_props({"fontsize": [9]})
         self.switches.drawon = False
@@ -99,10 +108,11 @@ class Controls:
         hard, raw = self.switches.get_status()
         self._board.set(C=None if hard else float(10**self.C.val), raw=raw)
 
-    def _button(self, left: float, row: int, label: str, action: Callable[[], None]) -> Button:
-        ax = self._figure.add_axes((left, 0.04 + 0.07 * row, 0.115, 0.055))
+    def _button(self, left: float, label: str, action: Callable[[], None]) -> Button:
+        ax = self._figure.add_axes(box(left, STRIP + 5, 76, 28))
         button = Button(ax, label, color=FACE, hovercolor=FACE, useblit=False)
         button.on_clicked(self._then_draw(lambda _: action()))
+        button.label.set_fontsize(9)
         button.drawon = False
         return button
 

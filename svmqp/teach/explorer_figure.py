@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from matplotlib import pyplot
 from matplotlib.artist import Artist
 from matplotlib.backend_bases import FigureManagerBase, RendererBase
@@ -12,7 +13,10 @@ from matplotlib.figure import Figure
 
 from svmqp.errors import SVMQPError, require
 
-STYLE: dict[str, Any] = {"figsize": (10.0, 6.8), "dpi": 100, "layout": "none", "facecolor": "white"}
+# The size in pixels, which fits JupyterLab beside its file list on a screen of 1366 × 768.
+WIDTH, HEIGHT, DPI = 860, 520, 100
+INCHES = (WIDTH / DPI, HEIGHT / DPI)
+STYLE: dict[str, Any] = {"figsize": INCHES, "dpi": DPI, "layout": "none", "facecolor": "white"}
 NO_DISPLAY = (
     "The explorer needs a display, and matplotlib could not open a window. Run it on a desktop "
     "with Tk or Qt installed and MPLBACKEND unset, or over ssh -X, or call svmqp.explore() in "
@@ -22,6 +26,16 @@ NO_DISPLAY = (
 
 class NoDisplayError(SVMQPError):
     """There is neither a screen nor a notebook to show the explorer in."""
+
+
+def spot(left: float, top: float) -> tuple[float, float]:
+    """Turn pixels from the top left corner, at the first size, into fractions of the figure."""
+    return left / WIDTH, 1 - top / HEIGHT
+
+
+def box(left: float, top: float, width: float, height: float) -> tuple[float, float, float, float]:
+    """Do the same for a rectangle."""
+    return *spot(left, top + height), width / WIDTH, height / HEIGHT
 
 
 class LiveFigure(Figure):
@@ -35,6 +49,16 @@ class LiveFigure(Figure):
     paint: Callable[[], list[Artist]] = list
     _still: Any = None
     _state: Any = None
+
+    def zoom_to_fit(self, _: object = None) -> None:
+        """Scale the text with the window, so that nothing is cut off at any size."""
+        pixels = np.floor(self.bbox.size)
+        dpi = float(min(pixels / INCHES))
+        if dpi >= DPI / 4:
+            # Setting `dpi` itself would resize the window that the user is dragging.
+            self._set_dpi(dpi, forward=False)  # type: ignore[attr-defined]
+            # Half a pixel more, because a canvas rounds its size down.
+            self.set_size_inches(tuple((pixels + 0.5) / dpi), forward=False)
 
     def draw(self, renderer: RendererBase) -> None:
         moving = self.paint()
@@ -67,7 +91,7 @@ def shown_figure() -> tuple[LiveFigure, Callable[[], None]]:
     """Return a figure in a window or a notebook, and the function that shows it."""
     figure = _window()
     if figure is not None:
-        return figure, pyplot.show
+        return _attached(figure), pyplot.show
     if not _in_notebook():
         raise NoDisplayError(NO_DISPLAY)
     require("ipympl", extra="lab", purpose="The explorer in Jupyter")
@@ -80,8 +104,15 @@ def shown_figure() -> tuple[LiveFigure, Callable[[], None]]:
     figure = LiveFigure(**STYLE)
     canvas = Canvas(figure)
     FigureManager(canvas, 0)
-    canvas.header_visible = canvas.toolbar_visible = False
-    return figure, lambda: display(canvas)
+    canvas.header_visible = canvas.footer_visible = canvas.toolbar_visible = False
+    return _attached(figure), lambda: display(canvas)
+
+
+def _attached(figure: LiveFigure) -> LiveFigure:
+    figure.canvas.mpl_connect("resize_event", figure.zoom_to_fit)
+    # A browser follows the two clicks of a double click with a third press, which it never ends.
+    figure.canvas.handle_dblclick = lambda _: None  # type: ignore[attr-defined]
+    return figure
 
 
 def _window() -> LiveFigure | None:

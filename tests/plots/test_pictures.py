@@ -158,6 +158,32 @@ def test_a_false_claim_is_marked_in_every_plot():
         assert plot(comparison.rows[1].solution).get_title().startswith("NOT VERIFIED")
 
 
+class Nearly:
+    name, forms = "nearly", ("dual",)
+
+    def solve(self, svm, form, settings):
+        return svmqp.Claim("optimal", alpha=np.array([0.2501, -0.0001, 0.25]))
+
+
+def test_the_hulls_promise_only_the_points_that_they_draw():
+    solvers = [Nearly(), Zeros()]
+    nearly, zeros = svmqp.compare_solvers(SVMProblem(*THREE, C=1), solvers, raw=True).rows
+    ax = plots.plot_hulls(nearly.solution)
+    assert np.allclose(marks(ax, "closest").get_xydata(), [[3, 3], [1, 1]])
+    for drawn in (ax, plots.plot_hulls(zeros.solution)):
+        words = [drawn.get_title(), *(text.get_text() for text in drawn.get_legend().get_texts())]
+        assert "closest" not in " ".join(words).lower()
+
+
+def test_hundreds_of_support_vectors_get_no_rings_and_lie_under_the_boundary():
+    solution = svmqp.solve(SVMProblem(*blobs(600), C=1))
+    ax = plots.plot_boundary(solution)
+    assert "support" not in {each.get_gid() for each in ax.get_children()}
+    strong = marks(ax, "class+1").get_facecolor()[:, 3] > 0.5
+    assert np.array_equal(strong, solution.alpha[::2] > 0)
+    assert marks(ax, "boundary").get_zorder() > marks(ax, "class+1").get_zorder()
+
+
 def test_names_stay_text_and_nothing_is_clipped():
     X, y = blobs()
     names, labels = [r"$\broken{$", "<script>" * 20], np.where(y > 0, r"$\no$", "_hidden")

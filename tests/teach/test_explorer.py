@@ -1,5 +1,6 @@
 """The explorer is driven by mouse events, as a window or a browser would send them."""
 
+import re
 from pathlib import Path
 
 import nbclient
@@ -7,12 +8,14 @@ import nbformat
 import numpy as np
 import pytest
 from matplotlib import pyplot
-from matplotlib.backend_bases import MouseEvent
+from matplotlib.backend_bases import LocationEvent, MouseEvent
 
 import svmqp
 from svmqp.cli.main import main
 from svmqp.errors import InputError
+from svmqp.solvers.registry import is_installed
 from svmqp.teach import explorer as explorer_module
+from svmqp.teach import explorer_board
 from svmqp.teach.explorer_figure import hidden_figure
 
 THREE = ([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
@@ -94,11 +97,11 @@ def test_the_controls_change_the_problem(explorer):
     choose(explorer, controls.solver, "smo")
     problem = explorer.board.outcome.fit.problem
     assert (problem.C, problem.kernel.name) == (pytest.approx(0.1, rel=0.1), "rbf")
-    assert explorer.panels.detail.get_text() == "smo solved the dual."
+    assert "smo solved the dual." in explorer.board.outcome.detail
     choose(explorer, controls.switches, "hard")
     choose(explorer, controls.switches, "no polish")
     assert explorer.board.problem.C is None
-    assert "unpolished" in explorer.panels.detail.get_text()
+    assert "unpolished" in explorer.board.outcome.detail
 
 
 def test_smo_steps_raise_the_dual_until_it_is_verified():
@@ -146,6 +149,83 @@ def test_a_quick_frame_equals_a_fresh_one_and_the_callers_data_is_kept():
 def test_the_legend_clears_the_controls(explorer):
     legend = explorer.panels.plane.get_legend().get_window_extent()
     assert not legend.count_overlaps([text.get_window_extent() for text in explorer.figure.texts])
+    assert not legend.overlaps(explorer.controls.C.ax.bbox)
+
+
+def artist(explorer, name):
+    (found,) = [each for each in explorer.panels.plane.get_children() if each.get_gid() == name]
+    return found
+
+
+def test_the_verdict_is_that_of_verify(explorer):
+    outcome, verdict = explorer.board.outcome, svmqp.verify(explorer.board.problem).verdict()
+    assert f"{outcome.headline}: {outcome.detail}".lower().startswith(verdict.lower())
+    assert outcome
+
+
+class Silent:
+    name, forms = "silent", ("dual",)
+
+    def solve(self, svm, form, settings):
+        return svmqp.Claim("gave up")
+
+
+def test_a_side_with_no_answer_is_not_verified_and_has_no_plane(monkeypatch):
+    monkeypatch.setattr(explorer_board, "_pair", lambda _: ["clarabel", Silent()])
+    explorer = svmqp.explore(*THREE, C=1, show=False)
+    explorer.figure.canvas.draw()
+    assert (headline(explorer), "boundary" in drawn(explorer)) == ("NOT VERIFIED", False)
+    assert not explorer.board.outcome
+
+
+@pytest.mark.parametrize("solver", ["auto", "clarabel", "ecos", "osqp", "scs"])
+def test_without_polish_only_the_support_vectors_are_ringed(solver):
+    if solver != "auto" and not is_installed(solver):
+        pytest.skip(f"{solver} is not installed")
+    explorer = svmqp.explore(solver=solver, show=False)
+    explorer.board.set(raw=True)
+    explorer.figure.canvas.draw()
+    assert np.array_equal(artist(explorer, "support").get_offsets(), explorer.board.X[[0, 6, 7]])
+
+
+def test_every_row_that_is_cited_carries_its_number(explorer):
+    assert np.array_equal(artist(explorer, "numbers").get_offsets(), THREE[0])
+    X = np.random.default_rng(0).normal(size=(80, 2))
+    crowded = svmqp.explore(X, np.resize([1, -1], 80), C=1, show=False)
+    press(crowded, "SMO step")
+    cited = {int(row) for row in re.findall(r"(?:rows?|and) (\d+)", crowded.board.outcome.detail)}
+    numbered = artist(crowded, "numbers").get_offsets().tolist()
+    assert 2 <= len(cited) <= len(numbered) < 10
+    assert all(X[row].tolist() in numbered for row in cited)
+
+
+def test_a_click_flips_a_label(explorer):
+    choose(explorer, explorer.controls.tool, "flip")
+    click(explorer, at(explorer, 3, 3))
+    click(explorer, at(explorer, 2, 1))
+    assert explorer.board.y.tolist() == [-1, 1, -1]
+
+
+def test_leaving_the_figure_lets_go_of_the_slider(explorer):
+    slider, canvas = explorer.controls.C.ax.transData, explorer.figure.canvas
+    send(explorer, "button_press_event", slider.transform((-1, 0.5)), 1)
+    canvas.callbacks.process(
+        "figure_leave_event", LocationEvent("figure_leave_event", canvas, 0, 0)
+    )
+    send(explorer, "motion_notify_event", slider.transform((2, 0.5)), 1)
+    assert explorer.board.settings["C"] == pytest.approx(0.1, rel=0.1)
+    assert canvas.mouse_grabber is None
+
+
+@pytest.mark.parametrize("inches", [(8.6, 5.2), (6, 5.2), (15, 6)])
+def test_a_long_verdict_fits_at_any_size(inches):
+    explorer = svmqp.explore(C=1, show=False)
+    explorer.figure.set_size_inches(inches)
+    explorer.figure.zoom_to_fit()
+    press(explorer, "SMO step")
+    assert explorer.panels.detail.get_text().split() == explorer.board.outcome.detail.split()
+    for text in explorer.figure.texts:
+        assert explorer.figure.bbox.contains(*text.get_window_extent().max)
 
 
 def test_with_no_display_the_command_says_what_to_do(capsys):
@@ -169,7 +249,7 @@ def test_the_command_opens_a_file(tmp_path, monkeypatch):
     (tmp_path / "data.csv").write_text("$a{$,b,y\n3,3,p\n4,3,p\n1,1,n\n")
     assert main(["explore", str(tmp_path / "data.csv"), "-C", "1", "--solver", "newton"]) == 0
     assert figure.axes[0].get_xlabel() == "$a{$"
-    assert "newton solved the primal." in [text.get_text() for text in figure.texts]
+    assert any("newton solved the primal" in " ".join(t.get_text().split()) for t in figure.texts)
 
 
 @pytest.mark.parametrize(
