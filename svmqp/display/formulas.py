@@ -1,5 +1,6 @@
 """Displayed formulas, broken into lines and aligned, as text and as LaTeX."""
 
+import re
 from collections.abc import Sequence
 
 from svmqp.display.blocks import Formula, Maths
@@ -66,7 +67,7 @@ def _broken(parts: Line, width: int, level: int = 0) -> list[Line]:
 
 def _text_line(parts: Line) -> str:
     texts = (p.text if isinstance(p, Maths) else _TEXT.get(p, f"  {p}  ") for p in parts)
-    return printable("".join(texts).strip())
+    return printable(re.sub(" {3,}", "  ", "".join(texts)).strip())
 
 
 def _latex_line(parts: Line) -> str:

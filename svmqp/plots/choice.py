@@ -1,5 +1,7 @@
 """`plot`: the picture that fits a result."""
 
+from typing import TYPE_CHECKING, cast
+
 from matplotlib.axes import Axes
 
 from svmqp.check.certificate import Certificate
@@ -14,6 +16,9 @@ from svmqp.workflow.separation import Separability
 from svmqp.workflow.solution import Solution
 from svmqp.workflow.verification import Verification
 
+if TYPE_CHECKING:
+    from svmqp.symbolic.program import Program
+
 
 def plot(result: object, *, ax: Axes | None = None) -> Axes:
     """Draw the picture that fits a result, and return its axes. The rest are in `svmqp.plots`.
@@ -23,7 +28,8 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
     result
         A `Solution` or `Verification` gives the boundary, a `Comparison` each solver's gap, a
         `Separability`, `Witness` or `NotSeparableError` the hulls, a `NotCertifiedError` its best
-        attempt, a `Certificate` its residuals, and an `SVMProblem` the data.
+        attempt, a `Certificate` its residuals, an `SVMProblem` the data, and a `Program` its
+        f, g and gap.
     ax
         The axes to draw on. By default a new figure is made.
 
@@ -48,7 +54,11 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
             return plot_hulls(found, ax=ax)
         case Separability():
             return plot_hulls(result.witness or result.problem, ax=ax)
+    if hasattr(result, "dual_function"):  # A Program, whose module needs SymPy.
+        from svmqp.plots.program import plot_program
+
+        return plot_program(cast("Program", result), ax=ax)
     raise InputError(
         f"There is no plot of a {type(result).__name__}. Give the result of solve, verify, "
-        "check_kkt, compare_solvers or separability, or an SVMProblem."
+        "check_kkt, compare_solvers or separability, an SVMProblem or a Program."
     )

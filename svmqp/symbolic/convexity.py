@@ -1,6 +1,6 @@
 """Prove convexity by composition rules and Hessians, or refute it with a point."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import sympy as sp
@@ -67,33 +67,36 @@ def is_convex(expr: sp.Expr, variables: Variables, known: Facts) -> bool:
         return True
     if expr.has(sp.Abs, sp.Max, sp.Min) or _has_cusp(expr, known):
         return False
-    hessian = sp.hessian(expr, [x for x in variables if expr.has(x)])
-    return is_semidefinite(hessian, known) or _is_semidefinite_inside(hessian, known)
-
-
-def _is_semidefinite_inside(hessian: sp.Matrix, known: Facts) -> bool:
-    """A continuous function that is convex inside a convex set is convex up to its edges."""
-    inside = interior(known)
-    if inside == known or not all(is_affine(fact.expr) for fact in known):
-        return False
-    return not impossible(inside) and is_semidefinite(hessian, inside)
-
-
-def is_semidefinite(matrix: sp.Matrix, known: Facts) -> bool:
-    """Return True only if the symmetric `matrix` is positive semidefinite under `known`."""
-    if not matrix.rows:
+    if _curves_up(expr, variables, known):
         return True
-    corner, column = tidy(matrix[0, 0]), matrix[1:, 0]
-    if not is_nonnegative(corner, known):
-        return False
-    if all(tidy(entry) == 0 for entry in column):
-        return is_semidefinite(matrix[1:, 1:], known)
-    # A corner that is not identically zero is zero only on a thin set, where continuity decides.
-    if 1 not in signs(corner, known) or not (
-        corner.is_polynomial() or 0 not in signs(corner, known)
-    ):
-        return False
-    return is_semidefinite((matrix[1:, 1:] - column * column.T / corner).applyfunc(tidy), known)
+    # A continuous function that is convex inside a convex set is convex up to its edges.
+    inside = interior(known)
+    solid = inside != known and all(is_affine(f.expr) for f in known) and not impossible(inside)
+    return solid and _curves_up(expr, variables, inside)
+
+
+def _pivots(expr: sp.Expr, variables: Variables) -> Iterator[tuple[sp.Expr, bool]]:
+    """Yield the pivots of the Hessian, each with whether the later ones were divided by it.
+
+    Where they are defined, the Hessian is semidefinite exactly if none is negative.
+    """
+    matrix = sp.hessian(expr, [x for x in variables if expr.has(x)]).applyfunc(tidy)
+    while matrix.rows:
+        corner, column, matrix = matrix[0, 0], matrix[1:, 0], matrix[1:, 1:]
+        divides = corner != 0 and any(entry != 0 for entry in column)
+        yield corner if corner != 0 else -sum((entry**2 for entry in column), sp.S.Zero), divides
+        if divides:
+            matrix = (matrix - column * column.T / corner).applyfunc(tidy)
+
+
+def _curves_up(expr: sp.Expr, variables: Variables, known: Facts) -> bool:
+    """A polynomial divisor is zero only on a thin set, where continuity decides."""
+    for pivot, divides in _pivots(expr, variables):
+        sides = signs(pivot, known)
+        sound = not divides or (1 in sides and (pivot.is_polynomial() or 0 not in sides))
+        if not (sound and is_nonnegative(pivot, known)):
+            return False
+    return True
 
 
 def is_nonnegative(expr: sp.Expr, known: Facts) -> bool:
@@ -175,7 +178,7 @@ def _is_convex_power(base: sp.Expr, power: sp.Expr, variables: Variables, known:
 
 
 def _refuted(expr: sp.Expr, statement: Statement) -> bool:
-    """Look for a chord that leaves the domain or passes under the graph, or a negative minor."""
+    """Look for a chord that leaves the domain or passes under the graph, or a negative pivot."""
     expr, variables, domain = with_abs(expr), statement.variables, statement.domain
     points = [point for point in trial_points(variables, MOST_POINTS) if holds(domain, point)]
     for one, other in combinations(points, 2):
@@ -183,9 +186,7 @@ def _refuted(expr: sp.Expr, statement: Statement) -> bool:
         bulge = 2 * expr.xreplace(middle) - expr.xreplace(one) - expr.xreplace(other)
         if simplified(substituted(domain, middle)) is None or signs(bulge) == POSITIVE:
             return True
-    if expr.has(sp.Abs) or any(fact.allowed == ZERO for fact in domain):
+    if is_affine(expr) or expr.has(sp.Abs) or any(fact.allowed == ZERO for fact in domain):
         return False
-    hessian, indices = sp.hessian(expr, variables), range(len(variables))
-    subsets = (list(rows) for size in indices for rows in combinations(indices, size + 1))
-    minors = (Fact(hessian.extract(rows, rows).det(), NEGATIVE) for rows in subsets)
-    return first(minors, lambda minor: witness((*interior(domain), minor), variables)) is not None
+    bends = (Fact(pivot, NEGATIVE) for pivot, _ in _pivots(expr, variables))
+    return first(bends, lambda bend: witness((*interior(domain), bend), variables)) is not None

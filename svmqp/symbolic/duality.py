@@ -29,8 +29,9 @@ from svmqp.symbolic.line import holds
 from svmqp.symbolic.linear import essential, implies, impossible
 from svmqp.symbolic.minimum import (
     Minimum,
+    at_saddle,
+    attained_at,
     by_any,
-    is_saddle,
     kkt_point,
     least,
     minimum,
@@ -39,6 +40,7 @@ from svmqp.symbolic.minimum import (
 )
 from svmqp.symbolic.pieces import Piece
 from svmqp.symbolic.readable import neat, readable
+from svmqp.symbolic.results import KKTPoint
 from svmqp.symbolic.search import first, member, trial_points, witness
 from svmqp.symbolic.statement import Constraint, Statement, with_abs
 from svmqp.symbolic.systems import Branch
@@ -58,23 +60,25 @@ def dual_function(statement: Statement) -> list[Piece]:
     return sorted(found, key=lambda piece: sum(fact.allowed == ZERO for fact in piece.facts))
 
 
-def kkt_points(statement: Statement) -> list[tuple[Point, sp.Expr, Facts]]:
-    """Return every KKT point with f there, and the facts that a family's free symbols satisfy."""
+def kkt_points(statement: Statement) -> list[KKTPoint]:
+    """Return every KKT point."""
     for base in roots_in(statement):
         apex = (*statement.given, *statement.feasible(), Fact(base, ZERO))
         if signs(sp.expand(with_abs(base))) <= NONNEGATIVE and witness(apex) is not None:
             raise NoClosedFormError("a root has no derivative at a feasible point")
-    symbols, found = (*statement.variables, *statement.multipliers()), []
-    for branch in kkt_branches(statement):
-        if member(branch) is not None:
-            values = {x: neat(branch.value(x)) for x in symbols}
-            # For a single point, any facts left are about slopes at kinks, and have just been met.
-            single = (
-                all(value.is_number for value in values.values()) and not statement.parameters()
-            )
-            facts = () if single else essential(branch.facts, statement.given)
-            found.append((values, neat(branch.value(statement.objective)), facts))
+    found = [solution(statement, b) for b in kkt_branches(statement) if member(b) is not None]
     return [point for k, point in enumerate(found) if point not in found[:k]]
+
+
+def solution(statement: Statement, branch: Branch) -> KKTPoint:
+    """Return a branch that is not empty as a point, or as a family with its conditions."""
+    values = {x: neat(branch.value(x)) for x in (*statement.variables, *statement.multipliers())}
+    # For a single point, any facts left are about slopes at kinks, and have been met.
+    single = all(value.is_number for value in values.values()) and not statement.parameters()
+    x = tuple(values[x] for x in statement.variables)
+    alpha, beta = (tuple(values[m] for m in statement.multipliers(kind)) for kind in (False, True))
+    facts = () if single else essential(branch.facts, statement.given)
+    return KKTPoint(x, alpha, beta, neat(branch.value(statement.objective)), values, facts)
 
 
 def slater(statement: Statement) -> tuple[bool | None, Point | None]:
@@ -90,23 +94,41 @@ def slater(statement: Statement) -> tuple[bool | None, Point | None]:
     return (None, None) if point is None else (convexity(statement), point)
 
 
-@lru_cache(maxsize=8)
 def primal_optimum(statement: Statement) -> Minimum:
-    """Return p*."""
+    """Return p*, over the domain and over each face on which some u·log u is 0·log 0."""
+    if statement.parameters() or not statement.edges:
+        return _inner_optimum(statement)
+    closed = _around_feasible(statement)
+    edges = [e for e in statement.edges if not impossible((*closed, Fact(e.args[0], ZERO)))]
+    for edge in edges:
+        if implies(closed, Fact(edge.args[0], ZERO)):
+            return primal_optimum(statement.face(edge))
+    inner = _inner_optimum(statement)
+    if inner.value == -sp.oo or (inner.attained and proved_convex(statement)):
+        return inner
+    return least([inner, *(primal_optimum(statement.face(edge)) for edge in edges)])
+
+
+def _around_feasible(statement: Statement) -> Facts:
+    """Return facts that every feasible point meets, those with 0·log 0 included."""
+    plain = [c.fact() for c in statement.constraints if not c.expr.has(*statement.edges)]
+    return (*statement.closed_domain(), *plain)
+
+
+@lru_cache(maxsize=8)
+def _inner_optimum(statement: Statement) -> Minimum:
     return by_any((_for_all_parameters if statement.parameters() else minimum,), statement)
 
 
-@lru_cache(maxsize=8)
 def dual_optimum(statement: Statement) -> Minimum:
     """Return d*, with multipliers that attain it."""
     if statement.parameters():
-        return primal_optimum(statement)
-    return by_any((_if_convex, _at_saddle, _at_peak, _piece_by_piece, _by_slater), statement)
+        return _inner_optimum(statement)
+    return by_any((_if_convex, at_saddle, _at_peak, _piece_by_piece, _by_slater), statement)
 
 
-def gap(statement: Statement) -> sp.Expr:
-    """Return p* − d*."""
-    primal, dual = primal_optimum(statement).value, dual_optimum(statement).value
+def gap(primal: sp.Expr, dual: sp.Expr) -> sp.Expr:
+    """Return p* − d*, which is 0 if both are the same infinity."""
     return tidy(primal - dual) if compare(primal, dual) else sp.S.Zero
 
 
@@ -159,9 +181,14 @@ def _if_convex(statement: Statement) -> Minimum | None:
     """A KKT point closes the gap, and so does a compact set of optima."""
     if not proved_convex(statement):
         return None
-    if (point := kkt_point(statement)) is not None:
-        return reached(statement.objective.xreplace(point), point)
-    primal = primal_optimum(statement)
+    if found := attained_at(statement, kkt_point(statement)):
+        return found
+    if statement.edges and is_compact(_around_feasible(statement), statement.variables):
+        value = primal_optimum(statement).value
+        return (
+            None if value == sp.oo or impossible(statement.domain) else Minimum(value, None, None)
+        )
+    primal = _inner_optimum(statement)
     if primal.value in (sp.oo, -sp.oo):
         return primal if primal.value == -sp.oo else None
     level = Fact(with_abs(statement.objective) - primal.value, NONPOSITIVE)
@@ -170,16 +197,6 @@ def _if_convex(statement: Statement) -> Minimum | None:
         compact = is_compact((*statement.feasible(), level), statement.variables)
         return Minimum(primal.value) if compact else None
     return None
-
-
-def _at_saddle(statement: Statement) -> Minimum | None:
-    def attempt(branch: Branch) -> Minimum | None:
-        point = member(branch)
-        if point is None or not is_saddle(statement, point):
-            return None
-        return reached(statement.objective.xreplace(point), point)
-
-    return first(kkt_branches(statement), attempt)
 
 
 def _negated(statement: Statement, piece: Piece) -> Statement:
@@ -191,12 +208,9 @@ def _at_peak(statement: Statement) -> Minimum | None:
     parts = [_negated(statement, piece) for piece in dual_function(statement)]
     if len(statement.multipliers()) < 2 or any(map(roots_in, parts)):
         return None
-    peaks = []
-    for part in parts:
-        if not all(is_affine(c.expr) for c in part.constraints):
-            return None
-        if (point := kkt_point(part)) is not None:
-            peaks.append(reached(part.objective.xreplace(point), point))
+    if not all(is_affine(c.expr) for part in parts for c in part.constraints):
+        return None
+    peaks = [peak for part in parts if (peak := attained_at(part, kkt_point(part)))]
     if not peaks or (len(peaks) < len(parts) and not _must_peak(statement)):
         return None
     best = least(peaks)
@@ -225,5 +239,5 @@ def _by_slater(statement: Statement) -> Minimum | None:
     """Slater's theorem gives d* = p*, and says that it is attained but not where."""
     if not proved_convex(statement) or _slater_point(statement) is None:
         return None
-    value = primal_optimum(statement).value
+    value = _inner_optimum(statement).value
     return Minimum(value, attained=value != -sp.oo)

@@ -44,6 +44,8 @@ class Fact:
     def relation(self) -> sp.Rel:
         """Return the SymPy relation, with the constant term on the right."""
         constant, rest = self.expr.as_coeff_Add()
+        if rest.could_extract_minus_sign() and not (-rest).could_extract_minus_sign():
+            return Fact(-self.expr, flipped(self.allowed)).relation()
         return RELATIONS[self.allowed](rest, -constant, evaluate=False)
 
 

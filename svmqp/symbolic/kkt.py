@@ -1,6 +1,6 @@
 """The KKT conditions as a system of cases, one for each active set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -11,6 +11,7 @@ from svmqp.symbolic.facts import (
     POSITIVE,
     ZERO,
     Fact,
+    Point,
     natural_domain,
     substituted,
 )
@@ -31,9 +32,9 @@ def kkt_branches(statement: Statement, *extra: Fact) -> Iterator[Branch]:
     )
     lagrangian = with_abs(whole.lagrangian())
     slopes = {kink: sp.Dummy(real=True) for kink in sp.ordered(lagrangian.atoms(sp.Abs))}
-    gradient = [_derivative(lagrangian, x, slopes) for x in whole.variables]
-    facts = (*natural_domain(*gradient), *statement.given, *whole.feasible(), *extra)
-    facts += (*whole.dual_feasible(), *(Fact(slope, ZERO) for slope in gradient))
+    derivatives = [_derivative(lagrangian, x, slopes) for x in whole.variables]
+    facts = (*natural_domain(*derivatives), *statement.given, *whole.feasible(), *extra)
+    facts += (*whole.dual_feasible(), *(Fact(slope, ZERO) for slope in derivatives))
     # Each |u| is an unknown of its own, which the cases below tie to u.
     sizes = {kink: sp.Dummy(real=True) for kink in slopes}
     choices = [_kink(kink.args[0], sizes[kink], slopes[kink]) for kink in slopes]
@@ -41,6 +42,13 @@ def kkt_branches(statement: Statement, *extra: Fact) -> Iterator[Branch]:
     choices = [[Case(substituted(case.facts, sizes)) for case in choice] for choice in choices]
     unknowns = (*sizes.values(), *slopes.values(), *whole.multipliers()[::-1], *whole.variables)
     return branches(substituted(facts, sizes), unknowns, choices)
+
+
+def gradient(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Point:
+    """Return each derivative as it is shown, with sign(u) for the slope of |u|."""
+    expr = with_abs(expr)
+    slopes = {kink: sp.sign(kink.args[0]) for kink in expr.atoms(sp.Abs)}
+    return {x: _derivative(expr, x, slopes) for x in variables}
 
 
 def slackness(constraint: Constraint) -> Choice:

@@ -51,6 +51,11 @@ def reached(value: sp.Expr, point: Point) -> Minimum:
     return Minimum(tidy(value), point, True)
 
 
+def attained_at(statement: Statement, point: Point | None) -> Minimum | None:
+    """Return the objective at a point that is known to be optimal, if there is one."""
+    return None if point is None else reached(statement.objective.xreplace(point), point)
+
+
 def least(candidates: Iterable[Minimum]) -> Minimum:
     """Return the infimum over a union of sets, given that over each."""
     rank = {True: 0, None: 1, False: 2}
@@ -78,8 +83,17 @@ def kkt_point(statement: Statement) -> Point | None:
     return first(kkt_branches(statement), member)
 
 
-def is_saddle(statement: Statement, point: Point) -> bool:
-    """Return whether a KKT point minimises its own Lagrangian, which proves p* = d* there."""
+def at_saddle(statement: Statement) -> Minimum | None:
+    """Find a KKT point that minimises its own Lagrangian, which proves p* = d* there."""
+
+    def attempt(branch: Branch) -> Point | None:
+        point = member(branch)
+        return point if point and _is_saddle(statement, point) else None
+
+    return attained_at(statement, first(kkt_branches(statement), attempt))
+
+
+def _is_saddle(statement: Statement, point: Point) -> bool:
     lagrangian = statement.lagrangian().xreplace({m: point[m] for m in statement.multipliers()})
     if proved_convex(Statement(lagrangian, statement.variables, (), statement.domain)):
         return True
@@ -111,8 +125,7 @@ def _by_projection(statement: Statement) -> Minimum | None:
 
 
 def _by_convexity(statement: Statement) -> Minimum | None:
-    point = kkt_point(statement) if proved_convex(statement) else None
-    return None if point is None else reached(statement.objective.xreplace(point), point)
+    return attained_at(statement, kkt_point(statement)) if proved_convex(statement) else None
 
 
 def _by_reduction(statement: Statement) -> Minimum | None:
@@ -199,9 +212,7 @@ def _by_elimination(statement: Statement) -> Minimum | None:
     """Try a saddle point, and then minimising one variable at a time over a box."""
     facts = simplified(statement.feasible()) or ()
     if any(len(symbols_of([fact])) > 1 for fact in facts):
-        points = filter(None, map(member, kkt_branches(statement)))
-        point = first(points, lambda point: point if is_saddle(statement, point) else None)
-        return None if point is None else reached(statement.objective.xreplace(point), point)
+        return at_saddle(statement)
     pieces = infimum(statement.objective, statement.variables, facts, ())
     if any(piece.facts for piece in pieces):
         return None

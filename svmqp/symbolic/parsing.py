@@ -5,11 +5,14 @@ import math
 import operator
 import re
 from collections.abc import Callable, Mapping
+from itertools import pairwise
+from keyword import iskeyword
 from typing import Any
 
 import sympy as sp
 
 from svmqp.display import printable
+from svmqp.display.notation import RAISED
 from svmqp.errors import InputError, TooLargeError
 
 LONGEST_TEXT = 2000
@@ -23,10 +26,15 @@ _SPELLINGS = {
     "≠": "!=",
     "−": "-",
     "·": "*",
+    "×": "*",
+    "½": "(1/2)",
     "²": "**2",
     "³": "**3",
 }
 _CONSTANTS = {"pi": sp.pi, "e": sp.E, "E": sp.E}
+_NUMBER = r"(?:\d[\d_]*+\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+"
+# 1/2x may be x/2 or 1/(2x), and e^2x may be e²·x or exp(2x).
+_UNCLEAR = rf"(/\s*|(\b[eE]|(?<![\w.]){_NUMBER})\s*\*\*\s*-?){_NUMBER}[\w(]"
 _COMPARISONS = {
     ast.LtE: sp.Le,
     ast.GtE: sp.Ge,
@@ -47,8 +55,9 @@ def parse(text: str, symbols: Mapping[str, sp.Symbol]) -> list[sp.Basic]:
         raise TooLargeError(f"A formula may have {LONGEST_TEXT} characters, not {len(text):,}.")
     source = re.sub(r"(?<![<>=!])=(?!=)", "==", text.translate(str.maketrans(_SPELLINGS)))
     try:
-        if not re.fullmatch(r"[\w\s.,+\-*/()<>=!]*", source):
+        if not re.fullmatch(r"[\w\s.,+\-*/()<>=!|]*", source):
             raise SyntaxError
+        source = _with_products(_without_bars(source.translate(str.maketrans(RAISED))), symbols)
         body = ast.parse(" ".join(source.split()), mode="eval").body
         parts = body.elts if isinstance(body, ast.Tuple) else [body]
         return [formula for part in parts for formula in _formulas(part, symbols)]
@@ -56,9 +65,40 @@ def parse(text: str, symbols: Mapping[str, sp.Symbol]) -> list[sp.Basic]:
         raise
     except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
         raise InputError(
-            f"Cannot read '{printable(text[:80])}'. Use numbers, names, + - * / ^, comparisons "
-            f"and {', '.join(_FUNCTIONS)}, and write products out, as in 2*x."
+            f"Cannot read '{printable(text[:80])}'. Use numbers, names, + - * / ^, |x|, "
+            f"comparisons and {', '.join(_FUNCTIONS)}, with commas between formulas."
         ) from None
+
+
+def _without_bars(source: str) -> str:
+    """Write |u| as abs(u). A bar closes if one is open and an operand has just ended."""
+    written, *parts = source.split("|")
+    depth = 0
+    for part in parts:
+        closes = depth > 0 and re.search(r"[\w.)]\s*$", written) is not None
+        depth += -1 if closes else 1
+        if closes and re.match(r"\s*[\w(]", part) and depth == 0 and parts[2:]:
+            raise InputError("It is not clear which bars belong together. Write abs(x) for |x|.")
+        written += (") " if closes else " abs(") + part
+    return written
+
+
+def _with_products(source: str, symbols: Mapping[str, sp.Symbol]) -> str:
+    """Write @ for the * that a textbook leaves out, as in 2x, 3(x + y), x y and (x − 1)(x − 2)."""
+    if unclear := re.search(_UNCLEAR, source):
+        raise InputError(f"'{unclear[0]}' can be read in two ways. Add brackets, or write *.")
+    tokens = re.findall(rf"(\s*)({_NUMBER}|\w+|\S)", source)
+    values = set(symbols) | set(re.findall(r"[^\W\d]\w*+(?!\s*\()", source))
+    # In "x >= 0 y >= 0" the space stands for a forgotten comma.
+    chained = re.search(r"[<>=][^,<>=]+[<>=]", source)
+    written = tokens[0][1] if tokens else ""
+    for (_, left), (space, right) in pairwise(tokens):
+        short = left in symbols or re.fullmatch(r"[^\W\d]_?\d*|pi", left)
+        ends = left == ")" or re.fullmatch(_NUMBER, left) or (short and left in values)
+        starts = right == "(" or (right.isidentifier() and not iskeyword(right))
+        apart = space and (chained or "\n" in space) and right != "abs"
+        written += f"@{right}" if ends and starts and not apart else space + right
+    return written
 
 
 def _formulas(node: ast.expr, symbols: Mapping[str, sp.Symbol]) -> list[sp.Basic]:
@@ -83,6 +123,10 @@ def _expression(node: ast.expr, symbols: Mapping[str, sp.Symbol]) -> sp.Expr:
             return symbols.get(name, _CONSTANTS.get(name, sp.Symbol(name)))
         case ast.UnaryOp(op=ast.USub() | ast.UAdd() as op, operand=operand):
             return _expression(operand, symbols) * (-1 if isinstance(op, ast.USub) else 1)
+        case ast.BinOp(op=ast.MatMult(), left=ast.BinOp(op=ast.Div()) as quotient) if (
+            quotient.col_offset == node.col_offset and not _expression(quotient, symbols).is_number
+        ):
+            raise InputError("A product after / can be read in two ways. Add brackets, or write *.")
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             return _OPERATORS[type(op)](_expression(left, symbols), _expression(right, symbols))
         case ast.Call(func=ast.Name(id=name), args=[_, *_] as parts) if name in _FUNCTIONS:
@@ -103,6 +147,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
+    ast.MatMult: operator.mul,
     ast.Div: operator.truediv,
     ast.Pow: _power,
 }

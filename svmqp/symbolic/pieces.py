@@ -84,7 +84,7 @@ def _union(one: Piece, other: Piece, known: Facts) -> Piece | None:
         outside = fact.negated().allowed
         for extra in dict.fromkeys((outside, outside & {0})):
             added = (*rest, Fact(fact.expr, extra))
-            if extra and _same_set(added, other.facts, known) and _agree(one.value, other, known):
+            if extra and _same_set(added, other.facts, known) and agree(one.value, other, known):
                 wider = Fact(fact.expr, fact.allowed | extra)
                 return Piece(rest if wider.allowed == ANY else (*rest, wider), one.value)
     return None
@@ -98,7 +98,7 @@ def _same_set(left: Facts, right: Facts, known: Facts) -> bool:
     )
 
 
-def _agree(formula: sp.Expr, piece: Piece, known: Facts) -> bool:
+def agree(formula: sp.Expr, piece: Piece, known: Facts = ()) -> bool:
     """Return whether `formula` is defined on `piece` and equals its value there."""
     if formula == piece.value:
         return True

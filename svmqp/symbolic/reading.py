@@ -19,8 +19,11 @@ from svmqp.symbolic.facts import (
     ZERO,
     Fact,
     Facts,
+    is_affine,
     natural_domain,
+    simplified,
 )
+from svmqp.symbolic.linear import implies
 from svmqp.symbolic.parsing import parse
 from svmqp.symbolic.statement import Constraint, Statement, with_abs
 
@@ -43,7 +46,8 @@ def read(
     declared = declared and [known[x] if x in known else _symbol(x) for x in declared]
     known |= {x.name: x for x in declared or ()}
     parts = [[f for item in part for f in _formulas(item, known)] for part in inputs]
-    known = _by_name([*known.values(), *(formula for part in parts for formula in part)])
+    meant, known = set(known), _by_name([*known.values(), *(f for part in parts for f in part)])
+    _check_names(set(known), meant)
     real = {x: sp.Symbol(name, real=True) for name, x in known.items()}
     chosen = tuple(real[x] for x in declared or sorted(real, key=_natural_order))
     if len(parts[0]) != 1 or not isinstance(parts[0][0], sp.Expr):
@@ -53,16 +57,47 @@ def read(
     _check_size(chosen, constraints)
     stated = _domain(parts[3], real)
     formulas = (goal, *(c.expr for c in constraints), *(fact.expr for fact in stated))
-    facts = (*_assumed(real), *natural_domain(*map(with_abs, formulas)), *stated)
+    stated = (*_assumed(real), *stated)
+    facts = (*natural_domain(*map(with_abs, formulas)), *stated)
     inside = tuple(dict.fromkeys(f for f in facts if f.expr.has(*chosen) or f.expr.is_number))
     given = tuple(fact for fact in facts if fact not in inside)
     names = {inner: outer for outer, inner in real.items()}
     names |= {c.multiplier: sp.Symbol(c.multiplier.name) for c in constraints}
-    return Statement(goal, chosen, constraints, inside, given), names
+    return Statement(goal, chosen, constraints, inside, given, _edges(formulas, stated)), names
+
+
+def _edges(formulas: tuple[sp.Expr, ...], stated: Facts) -> tuple[sp.log, ...]:
+    """Return the logarithms that occur only times their argument u, where u = 0 is allowed."""
+    t, found = sp.Dummy(real=True), []
+    for log in sp.ordered(sp.Tuple(*formulas).atoms(sp.log)):
+        (u,), rest = log.args, [with_abs(formula.xreplace({log: t})) for formula in formulas]
+        others = simplified((*stated, *natural_domain(*rest))) or ()
+        flat = all(is_affine(fact.expr) for fact in others) and is_affine(u) and not u.is_number
+        if flat and not implies(others, Fact(u, POSITIVE)):
+            weights = [sp.cancel(formula.diff(t) / u) for formula in rest]
+            if all(weight.is_polynomial() and not weight.has(t) for weight in weights):
+                found.append(log)
+    return tuple(found)
+
+
+def _check_names(names: set[str], meant: set[str]) -> None:
+    """Refuse xy in text beside x and y, which would otherwise become a third variable."""
+    for name in sorted(names - meant):
+        parts = re.findall(r"[^\W\d_]_?\d*", name)
+        if parts[1:] and "".join(parts) == name and set(parts) <= names:
+            raise InputError(
+                f"'{name}' could be a product or a name of its own. "
+                f"Write {'*'.join(parts)}, or list it in variables=."
+            )
 
 
 def exact_number(value: Any) -> sp.Expr:
-    """Return a number exactly, with a float read as the decimal that it prints as."""
+    """Return a number exactly, with a float read as the decimal that it prints as.
+
+    What SymPy holds exactly, such as a root of a polynomial or a parameter, stays as it is.
+    """
+    if isinstance(value, sp.Expr) and not value.has(sp.Float, sp.oo, -sp.oo, *UNDEFINED):
+        return value
     (number, *others) = _formulas(value, {})
     if others or not isinstance(number, sp.Expr) or not number.is_number:
         raise InputError(f"Expected a number, not '{printable(value)}'.")

@@ -1,11 +1,19 @@
 """A problem in standard form, and its Lagrangian."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from svmqp.symbolic.facts import NONNEGATIVE, NONPOSITIVE, ZERO, Fact, Facts, natural_domain
+from svmqp.symbolic.facts import (
+    NONNEGATIVE,
+    NONPOSITIVE,
+    POSITIVE,
+    ZERO,
+    Fact,
+    Facts,
+    natural_domain,
+)
 from svmqp.symbolic.sums import total
 
 
@@ -30,7 +38,9 @@ class Constraint:
 class Statement:
     """Minimise `objective` over the `variables` in `domain`, subject to `constraints`.
 
-    Any other symbol is a parameter, of which `given` is known.
+    Any other symbol is a parameter, of which `given` is known. `edges` are the logarithms that
+    occur only as u·log u, which is 0 at u = 0. `domain` leaves those points out, and only the
+    primal optimum has to add them: the rest of the domain comes arbitrarily close to them.
     """
 
     objective: sp.Expr
@@ -38,6 +48,7 @@ class Statement:
     constraints: tuple[Constraint, ...] = ()
     domain: Facts = ()
     given: Facts = ()
+    edges: tuple[sp.log, ...] = ()
 
     @classmethod
     def of(cls, objective: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> "Statement":
@@ -54,9 +65,9 @@ class Statement:
         strict = tuple(fact for fact in facts if 0 not in fact.allowed)
         return cls(objective, tuple(variables), constraints, strict)
 
-    def multipliers(self) -> tuple[sp.Symbol, ...]:
-        """Return the multipliers, in the constraints' order."""
-        return tuple(constraint.multiplier for constraint in self.constraints)
+    def multipliers(self, equality: bool | None = None) -> tuple[sp.Symbol, ...]:
+        """Return the multipliers in the constraints' order: all, or those of one kind."""
+        return tuple(c.multiplier for c in self.constraints if equality in (None, c.equality))
 
     def parameters(self) -> set[sp.Symbol]:
         """Return the symbols that are neither variables nor multipliers."""
@@ -71,9 +82,26 @@ class Statement:
         """Return the facts that make a point feasible."""
         return (*self.domain, *(constraint.fact() for constraint in self.constraints))
 
+    def closed_domain(self) -> Facts:
+        """Return the domain with the points at which u·log u is 0·log 0."""
+        opened = {Fact(edge.args[0], POSITIVE) for edge in self.edges}
+        return tuple(Fact(f.expr, NONNEGATIVE) if f in opened else f for f in self.domain)
+
+    def face(self, edge: sp.log) -> "Statement":
+        """Return the problem on the points at which this logarithm's argument is 0."""
+        gone, (u,) = {edge: sp.S.Zero}, edge.args
+        constraints = [replace(c, expr=c.expr.xreplace(gone)) for c in self.constraints]
+        return replace(
+            self,
+            objective=self.objective.xreplace(gone),
+            constraints=(*constraints, Constraint(u, sp.Dummy(real=True), equality=True)),
+            domain=tuple(fact for fact in self.domain if fact != Fact(u, POSITIVE)),
+            edges=tuple(other for other in self.edges if other != edge),
+        )
+
     def dual_feasible(self) -> Facts:
         """Return αᵢ ≥ 0 for each inequality."""
-        return tuple(Fact(c.multiplier, NONNEGATIVE) for c in self.constraints if not c.equality)
+        return tuple(Fact(alpha, NONNEGATIVE) for alpha in self.multipliers(False))
 
 
 def with_abs(expr: sp.Expr) -> sp.Expr:

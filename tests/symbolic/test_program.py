@@ -8,16 +8,11 @@ from sympy import Rational, oo, sqrt
 
 from svmqp.errors import InputError, TooLargeError
 from svmqp.symbolic.errors import NoClosedFormError
-from svmqp.symbolic.program import Program as HurriedProgram
+from svmqp.symbolic.program import Program
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "textbook.json").read_text())
 CASES = {case["name"]: case for case in CASES if not case["kind"].startswith("svm")}
 x, y = sp.symbols("x y")
-
-
-def Program(*arguments, **options):
-    """A busy machine must not turn an answer into a timeout."""
-    return HurriedProgram(*arguments, time_limit=120, **options)
 
 
 def textbook(name):
@@ -170,7 +165,7 @@ def test_no_closed_form_is_said_and_the_rest_is_still_reported():
 
 
 def test_the_time_limit_works_off_the_main_thread():
-    hard = HurriedProgram("(x + y + z + u + 1)^90 + x*y", "x^3 + y^5 + z*u = 1", time_limit=0.2)
+    hard = Program("(x + y + z + u + 1)^90 + x*y", "x^3 + y^5 + z*u = 1", time_limit=0.2)
     with ThreadPoolExecutor(1) as pool, pytest.raises(NoClosedFormError, match="time_limit"):
         pool.submit(hard.kkt_points).result()
     assert Program("x^2").primal_optimum().value == 0
@@ -181,7 +176,7 @@ def test_the_time_limit_works_off_the_main_thread():
     [
         (("x.real",), "Cannot read"),
         (("print(x)",), "Cannot read"),
-        (("2x",), "Cannot read"),
+        (("x 2",), "Cannot read"),
         (("x <= 1",), "one expression"),
         (("3",), "no variables"),
         (("x + 1/0",), "finite and real"),
