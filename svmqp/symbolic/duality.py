@@ -181,13 +181,12 @@ def _if_convex(statement: Statement) -> Minimum | None:
     """A KKT point closes the gap, and so does a compact set of optima."""
     if not proved_convex(statement):
         return None
+    if statement.edges and is_compact(_around_feasible(statement), statement.variables):
+        edge = primal_optimum(statement)
+        if edge.point and not holds(statement.domain, edge.point):
+            return None if impossible(statement.domain) else Minimum(edge.value, attained=None)
     if found := attained_at(statement, kkt_point(statement)):
         return found
-    if statement.edges and is_compact(_around_feasible(statement), statement.variables):
-        value = primal_optimum(statement).value
-        return (
-            None if value == sp.oo or impossible(statement.domain) else Minimum(value, None, None)
-        )
     primal = _inner_optimum(statement)
     if primal.value in (sp.oo, -sp.oo):
         return primal if primal.value == -sp.oo else None
