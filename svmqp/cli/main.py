@@ -20,6 +20,7 @@ COMMANDS = {
     "derive": "derive the dual from the primal, step by step",
     "exercise": "print an SVM to solve by hand, or grade an answer to it",
     "explore": "move points by hand, and watch the primal and the dual follow",
+    "lab": "copy the notebooks to a folder, and open them in JupyterLab",
     "solve": "solve one form, prove the answer, and save it with -o",
     "predict": "label new rows with a saved answer",
     "check": "prove a saved answer again from its data",
