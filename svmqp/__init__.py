@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from svmqp.symbolic.derivation import derive as derive
     from svmqp.teach.exercises import exercise as exercise
     from svmqp.teach.explorer import explore as explore
+    from svmqp.teach.solver_grading import grade_solver as grade_solver
     from svmqp.workflow.checking import check_kkt as check_kkt
     from svmqp.workflow.comparison import compare_solvers as compare_solvers
     from svmqp.workflow.separation import separability as separability
@@ -54,6 +55,7 @@ _HOMES = {
     "errors": "errors",
     "exercise": "teach.exercises",
     "explore": "teach.explorer",
+    "grade_solver": "teach.solver_grading",
     "lagrange": "lagrange",
     "load": "io.reading",
     "load_answer": "saved.answer",

@@ -40,10 +40,9 @@ RECIPES = {
 }
 
 
-def draw(seed: int, kind: str) -> Key:
-    """Return the key that belongs to this seed. No float and no solver affects the choice."""
-    random = Random(f"{kind} {seed}")
-    recipe = _pick(random, RECIPES[kind])
+def draw(random: Random, kind: str) -> Key:
+    """Return the key that belongs to a seed. No float and no solver affects the choice."""
+    recipe = pick(random, RECIPES[kind])
     grid = np.array(list(product(range(-recipe.reach, recipe.reach + 1), repeat=2)))
     while True:
         core = _support_vectors(random, recipe, grid)
@@ -52,22 +51,28 @@ def draw(seed: int, kind: str) -> Key:
             return key
 
 
-def _pick(random: Random, choices: Any) -> Any:
+def pick(random: Random, choices: Any) -> Any:
     """Python promises the same sequence in every version only for `random()` itself."""
     return choices[int(random.random() * len(choices))]
 
 
-def _sample(random: Random, choices: Any, count: int) -> list[int]:
+def picks(random: Random, choices: Any, count: int) -> Vector:
+    """Pick several times, with repeats."""
+    return np.array([pick(random, choices) for _ in range(count)])
+
+
+def sample(random: Random, choices: Any, count: int) -> list[int]:
+    """Pick several times, without repeats."""
     left = list(choices)
-    return [left.pop(_pick(random, range(len(left)))) for _ in range(count)]
+    return [left.pop(pick(random, range(len(left)))) for _ in range(count)]
 
 
 def _support_vectors(random: Random, recipe: Recipe, grid: Vector) -> Key | None:
     """Draw the free rows, then the bounded ones, and keep them if they meet the KKT conditions."""
     free, n = recipe.free, recipe.free + recipe.bounded
-    X = grid[_sample(random, range(len(grid)), n)]
-    y = np.array([*(_pick(random, (1, -1)) for _ in range(n - 2)), 1, -1])
-    C = _pick(random, COSTS) if recipe.bounded else None
+    X = grid[sample(random, range(len(grid)), n)]
+    y = np.array([*(pick(random, (1, -1)) for _ in range(n - 2)), 1, -1])
+    C = pick(random, COSTS) if recipe.bounded else None
     if not free:
         assert C is not None
         halfway = -C * int(y @ (X * X).sum(axis=1)) / 2  # Puts the boundary between the two rows.
@@ -102,10 +107,10 @@ def _surrounded(random: Random, recipe: Recipe, grid: Vector, core: Key) -> Key 
         rows = [row for row in np.flatnonzero(fitting) if row not in chosen]
         if not rows:
             return None
-        chosen.append(_pick(random, rows))
+        chosen.append(pick(random, rows))
     X, y = np.vstack([core.X, unused[chosen]]), np.append(core.y, (-1) ** np.arange(recipe.idle))
     alpha = np.append(core.alpha, fractions(np.zeros(recipe.idle)))
-    order, sign = _sample(random, range(len(y)), len(y)), _pick(random, (1, -1))
+    order, sign = sample(random, range(len(y)), len(y)), pick(random, (1, -1))
     key = Key(X[order], sign * y[order], core.C, core.quadratic, alpha[order], sign * core.b)
     return replace(key, b=sum(key.b_interval, Fraction(0)) / 2)
 

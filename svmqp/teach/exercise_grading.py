@@ -1,118 +1,146 @@
-"""Grade an answer against the whole set of optima, in exact arithmetic."""
+"""Grade an answer, part by part, against the whole set of optima."""
 
-import re
-from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-import numpy as np
+from svmqp.check.condition import Judged
+from svmqp.core.arithmetic import Vector
+from svmqp.display import Block, Displayable, Heading, listed
+from svmqp.errors import InputError, require
+from svmqp.teach.exercise_answers import PLACES, Given, Optima, read_part
 
-from svmqp.auditing.diagnosis import diagnose
-from svmqp.core.arithmetic import Vector, floats, fractions, rationals
-from svmqp.core.inputs import read_numbers
-from svmqp.display import Block, Displayable, Heading, counted
-from svmqp.errors import InputError
-from svmqp.teach.exercise_key import Key, steps_inside
+DUAL = "dual"
 
-PLACES = 3
-# Rounding to three places moves a number by at most this. The rest allows for a float's last bits.
-ROUNDING = Fraction(1, 2 * 10**PLACES) + Fraction(1, 10**12)
-# What `diagnose` is to overlook in each number, so that it does not blame the rounding.
-HINT_TOLERANCE = 10.0**-PLACES
-# This finding is about iterative solvers, and would mislead someone who worked by hand.
-NOT_BY_HAND = "stopped early"
-# No answer comes near this, and the hints' float64 arithmetic is safe below it.
-LARGEST = 10**9
+
+@dataclass(frozen=True, eq=False)
+class DualForm:
+    """Maximise constant + linear·α − ½αᵀ·quadratic·α over the rows `region` of a polytope.
+
+    Attributes
+    ----------
+    first
+        The number of the first multiplier.
+    balance
+        The y of the equality y·α = 0, if the region has one.
+    data
+        What a student may name in place of numbers, such as C, y and K.
+    """
+
+    constant: Any
+    linear: Vector
+    quadratic: Vector
+    region: Vector
+    first: int = 1
+    balance: Vector | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Task(Protocol):
+    """One kind of exercise."""
+
+    @property
+    def key(self) -> Any:
+        """The data and the answer."""
+
+    @property
+    def asked(self) -> tuple[str, ...]:
+        """The parts in numbers that a full answer has."""
+
+    @property
+    def optima(self) -> Mapping[str, Optima]:
+        """The right values of each part in numbers."""
+
+    @property
+    def dual(self) -> DualForm | None:
+        """The dual, if it is to be written down."""
+
+    def statement(self) -> list[Block]:
+        """Return the data and the questions, with mathematics between dollar signs."""
+
+    def solution(self) -> list[Block]:
+        """Return the worked answer, likewise."""
+
+    def hints(self, given: Mapping[str, Given], wrong: tuple[str, ...]) -> list[str]:
+        """Say what fails in the wrong parts, and keep the answer back."""
 
 
 @dataclass(frozen=True, repr=False)
-class Grade(Displayable):
+class Grade(Displayable, Judged):
     """The verdict on an answer.
 
     Attributes
     ----------
     right, wrong, missing
-        Which of "w", "b" and "alpha" are optimal, are not, or were not given.
+        The names of the parts that are optimal, are not, or were not given.
     hints
-        What seems to have gone wrong.
+        What fails in the wrong parts.
+    credit
+        For each part that was given: 1, 0, or 0.5 if it is right to two places only, or is a dual
+        with only its objective or only its constraints right.
     """
 
     right: tuple[str, ...]
     wrong: tuple[str, ...]
     missing: tuple[str, ...]
     hints: tuple[str, ...] = ()
+    credit: dict[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def ok(self) -> bool:
         """Whether every part that was given is optimal."""
         return not self.wrong
 
-    def __bool__(self) -> bool:
-        return self.ok
-
     def blocks(self) -> list[Block]:
         verdict = "NOT CORRECT" if self.wrong else "CORRECT SO FAR" if self.missing else "CORRECT"
-        groups = {"Optimal": self.right, "Not optimal": self.wrong, "Not given": self.missing}
+        groups = {"Right": self.right, "Wrong": self.wrong, "Not given": self.missing}
         parts = [f"{title}: {', '.join(names)}." for title, names in groups.items() if names]
         return [Heading(verdict), " ".join(parts), *(f"Hint: {hint}" for hint in self.hints)]
 
 
-def grade(key: Key, given: dict[str, Any]) -> Grade:
+class UnreadableError(InputError):
+    """One part of an answer, named by `part`, cannot be read."""
+
+    part = ""
+
+
+def grade(task: Task, answer: Mapping[str, Any]) -> Grade:
     """Pass each part that is, or rounds, an optimum. Any optimal b goes with any optimal α."""
-    low, high = (np.array([end]) for end in key.b_interval)
-    optima = {"w": (key.w, key.w), "b": (low, high), "alpha": key.alpha_ends}
-    read = {
-        name: _read(values, name, len(optima[name][0]))
-        for name, values in given.items()
-        if values is not None
-    }
-    if not read:
-        raise InputError("There is nothing to grade. Give w, b or alpha.")
-    right = tuple(name for name in read if _meets(*optima[name], *read[name]))
-    wrong = tuple(name for name in read if name not in right)
-    asked = ("b", "alpha") if key.quadratic else optima
-    missing = tuple(name for name in asked if name not in read)
-    hints = _hints(key, {name: floats(values) for name, (values, _) in read.items()}, wrong)
-    return Grade(right, wrong, missing, hints)
+    known = [*task.optima, *([DUAL] if task.dual else [])]
+    answer = {name: value for name, value in answer.items() if value is not None}
+    if stray := [name for name in answer if name not in known]:
+        raise InputError(f"This exercise has no {stray[0]}. Its parts are {listed(known)}.")
+    if not answer:
+        raise InputError(f"There is nothing to grade. Give any of {listed(known)}.")
+    read = {name: _read(task, name, answer[name]) for name in known if name in answer}
+    dual_credit, dual_hints = read.pop(DUAL, (None, []))
+    credit = {name: _credit(task.optima[name], given) for name, given in read.items()}
+    hints = task.hints(read, tuple(name for name in credit if credit[name] < 1))
+    if coarse := [name for name in credit if 0 < credit[name] < 1]:
+        hints.append(f"Only two places are right in {listed(coarse)}, and {PLACES} are asked for.")
+    credit |= {} if dual_credit is None else {DUAL: dual_credit}
+    right = tuple(name for name in credit if credit[name] == 1)
+    wrong = tuple(name for name in credit if name not in right)
+    missing = tuple(name for name in task.asked if name not in credit)
+    return Grade(right, wrong, missing, (*hints, *dual_hints), credit)
 
 
-def _read(given: Any, name: str, size: int) -> tuple[Vector, Vector]:
-    """Return the numbers, and how far rounding may have moved each."""
-    if isinstance(given, str):
-        given = re.split(r"\s*,\s*|\s+", re.sub(r"\s*/\s*", "/", given).strip("()[] \t\n"))
-    entries = np.asarray(given, dtype=object).ravel().tolist()
-    entries = [each.replace("−", "-") if isinstance(each, str) else each for each in entries]
-    if len(entries) != size:
-        raise InputError(f"{name} needs {counted(size, 'number')}, not {len(entries)}.")
-    numbers = read_numbers(entries, name)
-    if numbers.dtype != object and not np.isfinite(numbers).all():
-        raise InputError(f"{name} must be finite.")
-    values = fractions(rationals(numbers))
-    if values.ndim != 1 or abs(values).max() >= LARGEST:
-        raise InputError(f"{name} must be a flat list of numbers smaller than {LARGEST:,}.")
-    in_fractions = any(
-        "/" in str(entry) and (value * 10**PLACES).denominator > 1
-        for entry, value in zip(entries, values, strict=True)
-    )
-    # Beside a fraction that no rounding gives, only what has a decimal point counts as rounded.
-    rounded = [not in_fractions or "." in str(entry) for entry in entries]
-    return values, np.array([ROUNDING if each else Fraction(0) for each in rounded])
+def _read(task: Task, name: str, value: Any) -> Any:
+    """Return a part in numbers, or a written dual's credit and hints."""
+    try:
+        if name != DUAL or task.dual is None:
+            return read_part(value, name, len(task.optima[name].first))
+        require("sympy", extra="symbolic", purpose="Grading a written dual")
+        from svmqp.teach.dual_grading import grade_dual
+
+        return grade_dual(task.dual, value)
+    except InputError as error:
+        unreadable = UnreadableError(str(error))
+        unreadable.part = name
+        raise unreadable from None
 
 
-def _meets(first: Vector, last: Vector, values: Vector, allowance: Vector) -> bool:
-    """Whether one point of the segment is within the allowance in every entry."""
-    steps = steps_inside(first, last - first, values - allowance, values + allowance)
-    return steps is not None and steps[0] <= 1 and steps[1] >= 0
-
-
-def _hints(key: Key, given: dict[str, Vector], wrong: tuple[str, ...]) -> tuple[str, ...]:
-    if not wrong:
-        return ()
-    # A lone b is diagnosed beside the right w.
-    given = {"w": floats(key.w), **given} if list(given) == ["b"] else given
-    diagnosis = diagnose(key.problem, **given, tol=HINT_TOLERANCE)
-    found = tuple(each.message for each in diagnosis.findings if each.name != NOT_BY_HAND)
-    return found or (
-        f"Check {wrong[0]} against each row: αᵢ > 0 needs yᵢ·scoreᵢ ≤ 1, and αᵢ below its bound "
-        f"needs yᵢ·scoreᵢ ≥ 1. Keep fractions, or round to {PLACES} places only at the end.",
-    )
+def _credit(optima: Optima, given: Given) -> float:
+    if optima.meet(given):
+        return 1.0
+    return 0.5 if optima.meet(Given(given.values, 10 * given.allowance)) else 0.0

@@ -1,25 +1,30 @@
 """The answer key of an exercise: all of its optima, in fractions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import fmpz_mat
+from flint import fmpq_mat
 
-from svmqp.core.arithmetic import Rows, Vector, fractions
+from svmqp.core.arithmetic import Rows, Vector, fractions, rationals
 from svmqp.core.problem import SVMProblem
+from svmqp.teach.exercise_answers import steps_inside
+from svmqp.teach.exercise_writing import numbered
+
+QUADRATIC: dict[str, Any] = {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 1}
 
 
 def gram(A: Vector, B: Vector, *, quadratic: bool) -> Vector:
-    """Return the integers a·b, or (a·b + 1)²."""
+    """Return a·b, or (a·b + 1)²."""
     return np.asarray((A @ B.T + 1) ** 2 if quadratic else A @ B.T)
 
 
 @dataclass(frozen=True, eq=False)
 class Key:
-    """Integer data with one optimum. The others follow from it.
+    """Integer or rational data with one optimum. The others follow from it.
 
     Attributes
     ----------
@@ -27,6 +32,8 @@ class Key:
         The problem. C is None for a hard margin, and `quadratic` selects the kernel (x·z + 1)².
     alpha, b
         An optimum, with b in the middle of `b_interval`.
+    first_row
+        The number that the sheet gives to the first row.
     """
 
     X: Vector
@@ -35,12 +42,16 @@ class Key:
     quadratic: bool
     alpha: Vector
     b: Fraction
+    first_row: int = 0
 
     @cached_property
     def problem(self) -> SVMProblem:
         """The SVM."""
-        kernel: dict[str, Any] = {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 1}
-        return SVMProblem(self.X, self.y, self.C, **(kernel if self.quadratic else {}))
+        return SVMProblem(self.X, self.y, self.C, **(QUADRATIC if self.quadratic else {}))
+
+    def rows(self, rows: Iterable[Any]) -> str:
+        """Name rows as the sheet numbers them."""
+        return numbered("row", rows, self.first_row)
 
     @cached_property
     def K(self) -> Vector:
@@ -101,13 +112,14 @@ class Key:
     def directions(self) -> list[Vector]:
         """A basis of the changes to α, on rows at the margin, that keep w and Σαᵢyᵢ."""
         off_margin = np.eye(len(self.y), dtype=int)[self.margins != 1]
-        basis, count = fmpz_mat(np.vstack([self.Q, self.y, off_margin]).tolist()).nullspace()
+        kept = fmpq_mat(rationals(np.vstack([self.Q, self.y, off_margin])).tolist())
+        basis, count = kept.numer_denom()[0].nullspace()
         return [fractions(np.array(row)) for row in basis.transpose().tolist()[:count]]
 
     @cached_property
     def alpha_ends(self) -> tuple[Vector, Vector]:
-        """The ends of the segment of optimal α, which are equal if α is unique."""
-        if not self.directions:
+        """The ends of the segment of optimal α, which are equal if the optima are no segment."""
+        if len(self.directions) != 1:
             return self.alpha, self.alpha
         (direction,) = self.directions
         # No α exceeds Σα = ‖w‖² under a hard margin.
@@ -115,16 +127,3 @@ class Key:
         steps = steps_inside(self.alpha, direction, 0 * cap, cap)
         assert steps is not None
         return self.alpha + steps[0] * direction, self.alpha + steps[1] * direction
-
-
-def steps_inside(
-    start: Vector, direction: Vector, low: Vector, high: Vector
-) -> tuple[Any, Any] | None:
-    """Return the range of t with low ≤ start + t·direction ≤ high, or None if there is none."""
-    moving = direction != 0
-    if ((start < low) | (start > high))[~moving].any():
-        return None
-    ends = np.array([(bound - start)[moving] / direction[moving] for bound in (low, high)])
-    first = max(ends.min(axis=0), default=-np.inf)
-    last = min(ends.max(axis=0), default=np.inf)
-    return (first, last) if first <= last else None

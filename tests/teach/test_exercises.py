@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import re
@@ -9,6 +10,7 @@ from functools import cache
 import numpy as np
 import pytest
 import sympy
+from scipy.optimize import linprog
 
 import svmqp
 from svmqp.cli.main import main
@@ -16,11 +18,12 @@ from svmqp.display.blocks import runs
 from svmqp.display.notation import RAISED
 from svmqp.errors import InputError
 from svmqp.teach import exercise_sheet
-from svmqp.teach.exercises import KINDS
+from svmqp.teach.exercise_answers import read_part
+from svmqp.teach.exercises import KINDS, SVM_KINDS
 
 SEEDS = range(int(os.environ.get("EXERCISE_SEEDS", 20)))
 exercise = cache(svmqp.exercise)
-each_kind = pytest.mark.parametrize("kind", KINDS)
+each_kind = pytest.mark.parametrize("kind", SVM_KINDS)
 
 
 def parts(key):
@@ -180,6 +183,87 @@ def test_the_latex_compiles_within_its_margins(tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "sheet.tex"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "Overfull" not in run.stdout
+
+
+def test_seeds_keep_their_exercises():
+    keys = [exercise(seed, kind).answer for kind in SVM_KINDS for seed in range(5)]
+    data = repr([(key.X.tolist(), key.y.tolist(), str(key.C)) for key in keys])
+    assert hashlib.sha256(data.encode()).hexdigest().startswith("d917903a10b80bea")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_solution_typesets_by_itself(kind):
+    shown = exercise(0, kind).solution._repr_markdown_()
+    assert shown.startswith("## Solution")
+    assert shown.isascii()
+    assert "$$" in shown
+
+
+@pytest.mark.parametrize("kind", ["qp", "lp", "gap"])
+def test_a_solver_agrees_with_the_other_kinds(kind):
+    for task in (exercise(seed, kind) for seed in SEEDS):
+        key, problem = task.answer, task.problem
+        problem.solve(solver="CLARABEL" if kind == "qp" else "SCIPY")
+        answer = {"x": problem.variables()[0].value, "objective": problem.value}
+        if kind == "gap":
+            relaxed = linprog(key.c, [-key.a], [-key.need], bounds=(0, 1))
+            answer |= {"alpha": -relaxed.ineqlin.marginals, "gap": problem.value - relaxed.fun}
+        else:
+            answer["alpha"] = problem.constraints[0].dual_value
+        grade = task.grade(**answer)
+        assert (grade.ok, grade.missing) == (True, ())
+        for name, value in answer.items():
+            spoiled = task.grade(**{**answer, name: value + 1})
+            assert (spoiled.wrong, len(spoiled.hints)) == ((name,), 1)
+
+
+def test_rows_can_count_from_one():
+    zero, one = exercise(2, "soft"), svmqp.exercise(2, "soft", first_row=1)
+    numbers = [
+        [int(k) for k in re.findall(r"(?m)(?:^|rows? |and |[ij] = )(\d)\b(?![/α ]=)", text)]
+        for text in (zero.text(), one.text())
+    ]
+    assert [k + 1 for k in numbers[0]] == numbers[1]
+    assert ("α₀" in zero.text(solution=True), "α₀" in one.text(solution=True)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "settings"),
+    [
+        ([[3, 3], [4, 3], [1, 1]], [1, 1, -1], {}),
+        ([[0.1], [0.7], [2.5]], ["a", "b", "b"], {}),
+        ([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1], {"C": 0.1}),
+        ([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1], {"kind": "kernel"}),
+        ([[3, 3, 0], [4, 3, 1], [1, 1, 0]], [1, 1, -1], {"C": Fraction(100, 3)}),
+    ],
+)
+def test_own_points_get_a_sheet_and_a_key(X, y, settings):
+    task = svmqp.exercise(X=X, y=y, **settings)
+    assert task.grade(**parts(task.answer)).ok
+    assert task.grade(w=task.answer.w + 1, b=9, alpha=task.answer.alpha + 1).hints
+    assert task.markdown(solution=True).isascii()
+
+
+def test_own_points_with_many_optimal_multipliers():
+    task = svmqp.exercise(X=[[k, side] for side in (1, -1) for k in range(3)], y=[1] * 3 + [-1] * 3)
+    assert task.grade(alpha="1/2 0 0 1/2 0 0").ok
+    assert task.grade(alpha="1/4 0 1/4 0 1/2 0").ok
+    assert task.grade(alpha=[0.167] * 6).ok
+    assert not task.grade(alpha="1/2 0 0 0 1/2 0").ok
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["w = (−1/2, 3/2)", "[-0.5 1.5]", "-0,5; 1,5", "-0,5, 1,5", "'-½, 1.50", "w1=-.5, w2=+3 / 2"],
+)
+def test_numbers_are_read_as_they_are_typed(typed):
+    assert read_part(typed, "w", 2).values.tolist() == [-0.5, 1.5]
+
+
+@pytest.mark.parametrize("typed", ["1½", "1 1/2", "02-Jan", "1e999999999", "9" * 5000, "1..5"])
+def test_what_is_not_one_number_is_not_guessed(typed):
+    with pytest.raises(InputError):
+        read_part(typed, "b", 1)
 
 
 def test_the_command_prints_and_grades(capsys):
