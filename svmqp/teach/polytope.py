@@ -11,6 +11,7 @@ from svmqp.core.arithmetic import Vector, floats
 SLACK = 1e-10
 # A row is really broken at this distance, which is far above SLACK and far below any slip by hand.
 BROKEN = 1e-7
+INFEASIBLE = 2  # The status by which linprog says so.
 
 
 def between(A: Vector, low: Any, high: Any) -> Vector:
@@ -27,7 +28,7 @@ def has_point(*parts: Vector) -> bool:
     options = {"primal_feasibility_tolerance": SLACK}
     nothing = np.zeros(rows.shape[1] - 1)
     found = linprog(nothing, rows[:, :-1], rows[:, -1], bounds=(None, None), options=options)
-    return bool(found.success)
+    return bool(found.status != INFEASIBLE)
 
 
 def is_inside(inner: Vector, outer: Vector) -> bool:
