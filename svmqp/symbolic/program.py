@@ -217,8 +217,10 @@ class Program(Document):
             items += [show(*relations(_tightest(facts)), lead=lead)] if facts else []
         items += ["Here 0 log 0 is 0."] if statement.edges else []
         terms = *ordered_terms(objective), *(sign * c.term() for c in statement.constraints)
-        lagrangian = show(sp.Symbol("L"), "=", Written(*terms))
-        return [Step("Problem", items), Step("Lagrangian", [lagrangian])]
+        lagrangian: list[Block] = [show(sp.Symbol("L"), "=", Written(*terms))]
+        if any(0 in fact.allowed for fact in _tightest(statement.domain)):
+            lagrangian.append("On an edge of the domain, the slope of L need not be 0.")
+        return [Step("Problem", items), Step("Lagrangian", lagrangian)]
 
     def _active_steps(self) -> list[Step]:
         if not self.alpha:

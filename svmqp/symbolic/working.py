@@ -6,6 +6,7 @@ from itertools import combinations
 
 import sympy as sp
 
+from svmqp.symbolic.convexity import proved_convex
 from svmqp.symbolic.duality import kkt_points, solution
 from svmqp.symbolic.exact import tidy
 from svmqp.symbolic.facts import POSITIVE, Fact, Facts, Point, is_affine, substituted, terms
@@ -16,6 +17,7 @@ from svmqp.symbolic.readable import neat
 from svmqp.symbolic.results import ActiveSet
 from svmqp.symbolic.search import member
 from svmqp.symbolic.statement import Statement, with_abs
+from svmqp.symbolic.systems import Branch
 
 # With more inequalities than this, only the active sets that hold a KKT point are worked.
 MOST_WORKED = 4
@@ -45,17 +47,19 @@ def _squares(statement: Statement, known: Facts) -> Iterator[sp.Expr]:
 
 
 def minimisers(statement: Statement, pieces: Sequence[Piece]) -> list[tuple[Point, Facts]]:
-    """Return stationary points x(α) at which L is shown to equal g, each with its conditions."""
+    """Return stationary points x(α) that are shown to minimise L, each with its conditions."""
     lagrangian, variables = statement.lagrangian(), statement.variables
     found = []
     for piece in pieces:
         known, cases = (*statement.given, *piece.facts), []
-        for branch in kkt_branches(Statement(lagrangian, variables, (), statement.domain, known)):
-            point = {x: neat(branch.value(x)) for x in variables}
+        inner = Statement(lagrangian, variables, (), statement.domain, known)
+        convex = proved_convex(inner)
+        for branch in kkt_branches(inner):
             facts = essential(branch.facts, known)
             there = Piece((*known, *facts), branch.value(with_abs(lagrangian)))
-            if not branch.equations() and not impossible(there.facts) and agree(piece.value, there):
-                cases.append((point, facts))
+            solved = not branch.equations() and not impossible(there.facts)
+            if solved and (convex or agree(piece.value, there)):
+                cases.append(({x: neat(branch.value(x)) for x in variables}, facts))
         everywhere = [case for case in cases if not case[1]]
         shown = piece.facts if pieces[1:] else ()
         found += [(point, (*shown, *facts)) for point, facts in everywhere or cases]
@@ -84,15 +88,17 @@ def _worked(statement: Statement, active: tuple[int, ...], sign: int) -> ActiveS
     zeros = dict.fromkeys(set(statement.multipliers()) - set(guess.multipliers()), sp.S.Zero)
     tests = [c.fact() for c in statement.constraints if c not in kept]
     tests += [fact for fact in statement.dual_feasible() if fact.expr not in zeros]
-    accepted, rejected = [], []
-    for branch in kkt_branches(guess):
-        if member(branch) is None:
-            continue
-        branch = replace(branch, values=branch.values | zeros)
-        whole = replace(branch, facts=(*branch.facts, *substituted(tests, branch.values)))
-        if member(whole) is not None:
-            accepted.append(solution(statement, whole))
-        else:
+
+    def solutions(*facts: Fact) -> Iterator[Branch]:
+        found = filter(lambda branch: member(branch) is not None, kkt_branches(guess, *facts))
+        return (replace(branch, values=branch.values | zeros) for branch in found)
+
+    accepted, rejected = [solution(statement, branch) for branch in solutions(*tests)], []
+    for branch in solutions():
+        if (
+            member(replace(branch, facts=(*branch.facts, *substituted(tests, branch.values))))
+            is None
+        ):
             broken = [t for t in tests if impossible((*branch.facts, t.at(branch.values)))]
             rejected.append((solution(statement, branch).values, tuple(broken or tests)))
     slopes = gradient(sign * guess.lagrangian(), guess.variables).values()

@@ -27,6 +27,12 @@ def test_the_minimiser_is_the_textbooks():
     assert found.gradient[b] == a3 - a1 - a2
 
 
+def test_the_minimiser_is_found_past_kinks_and_logarithms():
+    assert Program("|x - 1| + x^2", "x <= 0").minimiser().point == {x: (1 - a1) / 2}
+    water = Program("maximise log(1 + x) + log(2 + y)", "x + y = 1, x >= 0, y >= 0")
+    assert sp.simplify(water.minimiser().point[x] - 1 / (water.beta[0] - a1) + 1) == 0
+
+
 def test_a_stationary_point_that_is_not_the_least_is_no_minimiser():
     assert [case[0] for case in Program("x^3 - 3x", domain="x >= -3").minimiser().cases] == [
         {x: -3}
