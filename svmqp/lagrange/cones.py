@@ -8,11 +8,13 @@ the distance is the least τ that reaches the cone.
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import cvxpy as cp
 import numpy as np
 
-from svmqp.lagrange.arrays import Array, ratio
+from svmqp.check.conic.cones import Batch, Kind
+from svmqp.lagrange.arrays import Array, flat, ratio
 
 # The distance is bracketed by these powers of 2: far below rounding, and far above any tolerance.
 DISTANCE_EXPONENTS = (-70.0, 30.0)
@@ -26,10 +28,16 @@ class Cone:
 
     rows: Array
     alpha: Array
+    kind: ClassVar[Kind]
 
     def constraints(self, v: cp.Expression) -> list[cp.Constraint]:
         """State that each line of `v` is in the cone."""
         raise NotImplementedError
+
+    def multipliers(self, constraints: list[cp.Constraint]) -> Array:
+        """Return the multipliers of solved `constraints`, laid out like `rows`."""
+        values = flat(each.value for each in constraints[0].dual_variables)
+        return values.reshape(self.rows.shape, order="F")
 
     def contains(self, v: Array) -> Array:
         """Return whether each line of `v` is in the cone."""
@@ -77,8 +85,13 @@ class Cone:
 class Origin(Cone):
     """{0}, for equalities. Its dual is the whole line."""
 
+    kind = Kind.ORIGIN
+
     def constraints(self, v: cp.Expression) -> list[cp.Constraint]:
         return [v == 0]
+
+    def multipliers(self, constraints: list[cp.Constraint]) -> Array:
+        return -super().multipliers(constraints)
 
     def nearest(self, v: Array, size: Array) -> tuple[Array, Array]:
         return ratio(v, size)[:, 0], np.zeros_like(v)
@@ -93,6 +106,8 @@ class Origin(Cone):
 class HalfLine(Cone):
     """s ≥ 0, for inequalities. It is its own dual."""
 
+    kind = Kind.HALF_LINE
+
     def constraints(self, v: cp.Expression) -> list[cp.Constraint]:
         return [v >= 0]
 
@@ -102,6 +117,8 @@ class HalfLine(Cone):
 
 class SecondOrder(Cone):
     """(t, x) with ‖x‖ ≤ t. It is its own dual."""
+
+    kind = Kind.SECOND_ORDER
 
     def constraints(self, v: cp.Expression) -> list[cp.Constraint]:
         return [cp.SOC(v[:, 0], v[:, 1:], axis=1)]
@@ -116,9 +133,15 @@ class SecondOrder(Cone):
 class Rotated(Cone):
     """(t, u, x) with ‖x‖² ≤ 2tu and t, u ≥ 0. It is its own dual."""
 
+    kind = Kind.ROTATED
+
     def constraints(self, v: cp.Expression) -> list[cp.Constraint]:
         rest = cp.hstack([v[:, :1] - v[:, 1:2], np.sqrt(2) * v[:, 2:]])
         return [cp.SOC(v[:, 0] + v[:, 1], rest, axis=1)]
+
+    def multipliers(self, constraints: list[cp.Constraint]) -> Array:
+        z = super().multipliers(constraints)
+        return np.column_stack([z[:, 0] + z[:, 1], z[:, 0] - z[:, 1], np.sqrt(2) * z[:, 2:]])
 
     def contains(self, v: Array) -> Array:
         t, u = v[:, 0], v[:, 1]
@@ -130,6 +153,8 @@ class Rotated(Cone):
 
 class Exponential(Cone):
     """The closure of (x, y, z) with y·exp(x/y) ≤ z and y > 0."""
+
+    kind = Kind.EXPONENTIAL
 
     def constraints(self, v: cp.Expression) -> list[cp.Constraint]:
         return [cp.ExpCone(v[:, 0], v[:, 1], v[:, 2])]
@@ -150,6 +175,8 @@ class Exponential(Cone):
 
 class Power(Cone):
     """(w, z) with |z| ≤ Π wᵢ^αᵢ and w ≥ 0."""
+
+    kind = Kind.POWER
 
     def constraints(self, v: cp.Expression) -> list[cp.Constraint]:
         if self.alpha.shape[1] == 2:
@@ -172,6 +199,8 @@ class Power(Cone):
 class Semidefinite(Cone):
     """Matrices whose symmetric part is PSD. The dual holds the symmetric ones among them."""
 
+    kind = Kind.SEMIDEFINITE
+
     @property
     def order(self) -> int:
         """The number of rows of each matrix."""
@@ -180,6 +209,9 @@ class Semidefinite(Cone):
     def constraints(self, v: cp.Expression) -> list[cp.Constraint]:
         shape = (self.order, self.order)
         return [cp.reshape(v[i], shape, order="C") >> 0 for i in range(len(self.rows))]
+
+    def multipliers(self, constraints: list[cp.Constraint]) -> Array:
+        return np.array([np.ravel(constraint.dual_value) for constraint in constraints])
 
     def nearest(self, v: Array, size: Array) -> tuple[Array, Array]:
         if not np.isfinite(v).all():
@@ -199,6 +231,12 @@ class Semidefinite(Cone):
         Z = z.reshape(-1, self.order, self.order)
         skew = ratio(Z - Z.mT, root[:, :, None] * root[:, None, :]).max(axis=(1, 2))
         return np.maximum(distance, skew), point
+
+
+def cone_of(batch: Batch) -> Cone:
+    """Return the checker's cones as cones that cvxpy can be told about."""
+    kinds = {each.kind: each for each in Cone.__subclasses__()}
+    return kinds[batch.kind](batch.rows, batch.alpha)
 
 
 def merged(cones: Iterable[Cone]) -> list[Cone]:

@@ -37,10 +37,16 @@ def admitted(problem: cp.Problem) -> cp.Problem:
 
     Constraints keep their order and their ids. `problem` is not changed.
     """
-    _refuse_unusable(problem)
+    require_usable(problem)
     seen: dict[int, Any] = {}
     objective = _settled(problem.objective, seen)
     constraints = [_settled(constraint, seen) for constraint in problem.constraints]
+    if not all(part.is_dcp() for part in (objective, *constraints)) and problem.is_dgp():
+        raise NotConvexError(
+            "This is a geometric program: it is convex in the logarithms of its variables, and not "
+            "in the variables. Put u = log x. A monomial c·x₁ᵃ·x₂ᵇ becomes log c + a·u₁ + b·u₂, a "
+            "sum of monomials becomes cp.log_sum_exp of those, and the optimum becomes its logarithm."
+        )
     if not objective.is_dcp():
         needed = "concave" if isinstance(objective, cp.Maximize) else "convex"
         raise NotConvexError(
@@ -84,7 +90,8 @@ def is_semidefinite(matrix: Any) -> bool:
     return bool(symmetric and np.all(factors.U.diagonal() > 0))
 
 
-def _refuse_unusable(problem: cp.Problem) -> None:
+def require_usable(problem: cp.Problem) -> None:
+    """Raise unless this is a continuous cvxpy problem whose parameters have values."""
     if not isinstance(problem, cp.Problem):
         raise InputError(
             f"Expected a cvxpy.Problem, not {type(problem).__name__}. "

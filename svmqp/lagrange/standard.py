@@ -31,6 +31,8 @@ from cvxpy.reductions.eval_params import EvalParams
 from cvxpy.utilities.psd_utils import TriangleKind, psd_format_mat
 from cvxpy.utilities.solver_context import SolverInfo
 
+from svmqp.check.conic.cones import Batch
+from svmqp.check.conic.program import ConicProgram
 from svmqp.errors import InputError
 from svmqp.lagrange import cones
 from svmqp.lagrange.arrays import Array
@@ -115,6 +117,12 @@ class StandardForm:
     def batches(self) -> list[cones.Cone]:
         """All the cones, in as few batches as possible."""
         return cones.merged(block.cone for block in self.blocks)
+
+    @cached_property
+    def program(self) -> ConicProgram:
+        """The numbers alone, for the checker."""
+        batches = [Batch(cone.kind, cone.rows, cone.alpha) for cone in self.batches]
+        return ConicProgram(self.P, self.q, self.r, self.A, self.b, batches)
 
     @cached_property
     def own(self) -> Array:

@@ -1,0 +1,1 @@
+"""The checker for any convex problem in standard form. It works in rationals and never solves."""

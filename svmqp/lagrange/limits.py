@@ -1,0 +1,46 @@
+"""The largest problem for which a proof is sought."""
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp.check.conic.cones import Kind
+from svmqp.check.conic.program import ConicProgram
+from svmqp.errors import TooLargeError
+
+# Of the standard form. Exact arithmetic takes about a minute and a gigabyte at these sizes.
+LIMITS = {
+    "unknowns": 50_000,
+    "rows": 100_000,
+    "nonzeros": 2_000_000,
+    "rows in one semidefinite cone": 100,
+}
+
+
+def require_small_problem(problem: cp.Problem) -> None:
+    """Refuse a problem that is plainly past a limit, without compiling it."""
+    nonzeros = (
+        constant.value.nnz if sp.issparse(constant.value) else np.count_nonzero(constant.value)
+        for constant in problem.constants()
+    )
+    _require("unknowns", sum(variable.size for variable in problem.variables()))
+    _require("rows", sum(constraint.size for constraint in problem.constraints))
+    _require("nonzeros", max(nonzeros, default=0))
+
+
+def require_small_program(program: ConicProgram) -> None:
+    """Refuse a standard form that is past a limit."""
+    _require("unknowns", len(program.q))
+    _require("rows", len(program.b))
+    _require("nonzeros", program.A.nnz + program.P.nnz)
+    for batch in program.cones:
+        if batch.kind is Kind.SEMIDEFINITE:
+            _require("rows in one semidefinite cone", round(batch.rows.shape[1] ** 0.5))
+
+
+def _require(what: str, count: int) -> None:
+    if count > LIMITS[what]:
+        raise TooLargeError(
+            f"The problem has {count:,} {what}, and proofs are limited to {LIMITS[what]:,}. Verify "
+            "the same model on part of the data, or check an answer with lagrange.check_kkt."
+        )
