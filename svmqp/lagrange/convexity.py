@@ -45,7 +45,7 @@ def admitted(problem: cp.Problem) -> cp.Problem:
         raise NotConvexError(
             "This is a geometric program: it is convex in the logarithms of its variables, and not "
             "in the variables. Put u = log x. A monomial c·x₁ᵃ·x₂ᵇ becomes log c + a·u₁ + b·u₂, a "
-            "sum of monomials becomes cp.log_sum_exp of those, and the optimum becomes its logarithm."
+            "sum of monomials becomes cp.log_sum_exp of those, and the optimum its logarithm."
         )
     if not objective.is_dcp():
         needed = "concave" if isinstance(objective, cp.Maximize) else "convex"

@@ -42,22 +42,31 @@ class Evaluator:
         if isinstance(node, PerspectiveAtom | SuppFuncAtom):
             return self._with_inner_problem(node)
         values = [arg.value if arg.is_constant() else self.value(arg) for arg in node.args]
-        requirements = node._domain()
-        self._note_breaches(node, requirements)
-        for edge, bounded in (r.args for r in requirements if isinstance(r, Inequality)):
-            for index, arg in enumerate(node.args):
-                if arg is bounded:
-                    values[index] = np.maximum(values[index], edge.value)
         try:
-            return dense(node.numeric(values))
+            return dense(node.numeric(self._within_domain(node, values)))
         except (np.linalg.LinAlgError, ValueError):  # A singular or non-finite matrix.
             return np.full(node.shape, np.nan)
 
+    def _within_domain(self, atom: Any, values: list[Any]) -> list[Any]:
+        """Constants have no domain, so that of the atom at constants is the atom's own."""
+        pairs = zip(atom.args, values, strict=True)
+        args = [arg if arg.is_constant() else cp.Constant(value) for arg, value in pairs]
+        requirements = atom.copy(args).domain
+        self._note_breaches(atom, requirements)
+        for edge, bounded in (r.args for r in requirements if isinstance(r, Inequality)):
+            for index, arg in enumerate(args):
+                if arg is bounded:
+                    values[index] = np.maximum(values[index], edge.value)
+        return values
+
     def _with_inner_problem(self, atom: cp.Expression) -> Array:
-        """These atoms read the variables themselves, and assert that they are in the domain."""
+        """These atoms assert that they are in the domain, and read their arguments themselves."""
+        values = [self.value(arg) for arg in atom.args]
         try:
-            return np.full(atom.shape, np.nan) if self.substitutes else dense(atom.value)
-        except AssertionError:
+            if isinstance(atom, SuppFuncAtom):
+                return dense(atom.copy([cp.Constant(values[0])]).value)
+            return dense(atom.numeric(values)).reshape(atom.shape)
+        except (AssertionError, ValueError):
             return np.full(atom.shape, np.nan)
 
     def _note_breaches(self, atom: cp.Expression, requirements: list[Any]) -> None:

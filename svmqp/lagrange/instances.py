@@ -1,7 +1,10 @@
 """Small data sets that cover the regimes in which a wrong dual can hide, and smaller copies."""
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -11,27 +14,77 @@ from svmqp.errors import InputError
 from svmqp.lagrange.arrays import Array
 
 # None is 1, where C, C² and 1/C coincide. The ends put every row, or almost none, at its bound.
-PENALTIES = (0.002, 0.03, 0.4, 3.0, 40.0, 700.0)
+PENALTIES = (0.002, 0.03, 0.4, 3.0, 40.0, 700.0, 1e6)
+# Values for a builder's other parameters, by name. Any other name gets those of ε.
+EPSILONS = (0.1, 0.02, 0.35, 0.7)
+SHARES = (0.2, 0.05, 0.45, 0.11, 0.8)
+VALUES = {"nu": SHARES, "ν": SHARES, "tau": SHARES, "l1_ratio": SHARES}
+VALUES |= dict.fromkeys(("epsilon", "eps", "ε"), EPSILONS)
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """One input to the user's two functions. It unpacks to X, y, C."""
+    """One input to the user's two functions. It unpacks to X, y, C and any further parameters."""
 
     X: Any
     y: Any
-    C: Any
+    parameters: dict[str, Any]
     regime: str = field(default="", kw_only=True)
+    real_targets: bool = field(default=False, kw_only=True)
+
+    @property
+    def C(self) -> Any:
+        """The first parameter."""
+        return next(iter(self.parameters.values()), None)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter((self.X, self.y, self.C))
+        return iter((self.X, self.y, *self.parameters.values()))
 
     def __str__(self) -> str:
-        return f"{self.regime} ({'×'.join(map(str, np.shape(self.X)))}, C = {self.C})"
+        values = [f"{name} = {value}" for name, value in self.parameters.items()]
+        return f"{self.regime} ({', '.join(['×'.join(map(str, np.shape(self.X))), *values])})"
+
+    def passed_to(self, builder: Callable[..., Any]) -> Any:
+        """Call the builder on a copy: by name where it has the same names, and else in order."""
+        X, y, *values = deepcopy(tuple(self))
+        named = {p.name for p in _after_data(builder) if p.kind is not p.POSITIONAL_ONLY}
+        if named >= set(self.parameters):
+            return builder(X, y, **dict(zip(self.parameters, values, strict=True)))
+        return builder(X, y, *values)
 
 
-def generated(seed: int) -> list[Instance]:
-    """Return an instance of each regime at each penalty, with labels ±1."""
+def parameter_values(
+    builder: Callable[..., Any], chosen: Mapping[str, Any]
+) -> dict[str, Sequence[Any]]:
+    """Return the values to try for each parameter after X and y.
+
+    The first is a penalty unless its name says otherwise. Later ones with a default keep it.
+    """
+    values: dict[str, Any] = {}
+    for place, each in enumerate(_after_data(builder)):
+        if place == 0 or each.default is each.empty or each.name in chosen:
+            is_penalty = place == 0 or each.name == "C"
+            values[each.name] = VALUES.get(each.name, PENALTIES if is_penalty else EPSILONS)
+    values |= {name: np.atleast_1d(own).tolist() for name, own in chosen.items()}
+    if not all(values.values()):
+        raise InputError("Each entry of parameters needs at least one value.")
+    return values
+
+
+def _after_data(builder: Callable[..., Any]) -> list[inspect.Parameter]:
+    """A builder that takes *args is taken to want C."""
+    found = list(inspect.signature(builder).parameters.values())
+    named = [each for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    if len(named) < 3 and any(each.kind is each.VAR_POSITIONAL for each in found):
+        return [inspect.Parameter("C", inspect.Parameter.POSITIONAL_ONLY)]
+    return named[2:]
+
+
+def generated(seed: int, values: Mapping[str, Sequence[Any]]) -> list[Instance]:
+    """Return each regime at each value of the first parameter, with the others in turn.
+
+    These have labels ±1. After them come two with real targets for each value.
+    """
     rng = np.random.default_rng(seed)
 
     def blobs(plus: int, minus: int, d: int, distance: float) -> tuple[Array, Array]:
@@ -40,8 +93,16 @@ def generated(seed: int) -> list[Instance]:
         X[:, 0] = y * (distance + np.abs(X[:, 0])) if distance > 0 else X[:, 0] - distance * y
         return X @ np.linalg.qr(rng.normal(size=(d, d)))[0], y
 
-    instances = []
-    for C in PENALTIES:
+    def setting(turn: int) -> dict[str, Any]:
+        made = len(labelled) + len(real)
+        places = [turn, *(made // k + turn for k in range(1, len(values)))]
+        return {
+            name: own[k % len(own)] for (name, own), k in zip(values.items(), places, strict=False)
+        }
+
+    labelled: list[Instance] = []
+    real: list[Instance] = []
+    for turn in range(max(map(len, values.values()), default=1)):
         X, y = blobs(7, 6, 2, -0.6)
         regimes = {
             "overlapping": blobs(9, 8, 3, -0.5),
@@ -55,21 +116,35 @@ def generated(seed: int) -> list[Instance]:
             "large features": (X * 15, y),
             "contradictory rows": (np.vstack([X, X[:4]]), np.concatenate([y, -y[:2], y[2:4]])),
         }
-        instances += [Instance(*data, C, regime=regime) for regime, data in regimes.items()]
-    return instances
+        for regime, data in regimes.items():
+            labelled.append(Instance(*data, setting(turn), regime=regime))
+        for regime, shape, level in (("real targets", (14, 3), 0), ("raised targets", (6, 8), 5)):
+            X = rng.normal(size=shape)
+            y = level + X @ rng.normal(size=shape[1]) + rng.normal(size=len(X))
+            real.append(Instance(X, y, setting(turn), regime=regime, real_targets=True))
+    return labelled + real
 
 
-def given(instances: Any) -> list[Instance]:
-    """Return the user's (X, y, C) triples, with lists made into arrays."""
+def given(instances: Any, builder: Callable[..., Any]) -> list[Instance]:
+    """Return the user's (X, y, C, …) tuples, with lists made into arrays."""
+    names = [each.name for each in _after_data(builder)]
     try:
-        triples = [(_array(X), _array(y), C) for X, y, C in instances]
+        tuples = [(_array(X), _array(y), rest) for X, y, *rest in instances]
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"instances must be a list of (X, y, C) triples, even for one instance: {error}."
+            f"instances must be a list of (X, y, C, …) tuples, even for one instance: {error}."
         ) from error
-    if not triples:
+    if not tuples:
         raise InputError("instances is empty. Leave it out to use generated instances.")
-    return [Instance(*triple, regime=f"instance {i}") for i, triple in enumerate(triples)]
+    return [
+        Instance(
+            X,
+            y,
+            dict(zip(chain(names, map(str, count(len(names) + 3))), rest, strict=False)),
+            regime=f"instance {i}",
+        )
+        for i, (X, y, rest) in enumerate(tuples)
+    ]
 
 
 def simpler(instance: Instance) -> Iterator[Instance]:
@@ -96,10 +171,10 @@ def _array(value: Any) -> Any:
     return None if value is None else np.asarray(value)
 
 
-def _subsets(count: int) -> Iterator[Array]:
+def _subsets(size: int) -> Iterator[Array]:
     """Yield the indices without each half, then without each quarter, and so on."""
-    width = count // 2
+    width = size // 2
     while width:
-        for start in range(0, count, width):
-            yield np.r_[0:start, start + width : count]
+        for start in range(0, size, width):
+            yield np.r_[0:start, start + width : size]
         width //= 2

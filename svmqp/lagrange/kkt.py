@@ -1,6 +1,9 @@
 """The KKT conditions and the duality gap of any convex problem, from its current values."""
 
-from dataclasses import dataclass, replace
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -11,14 +14,22 @@ from svmqp.check.condition import (
     PRIMAL_FEASIBILITY,
     STATIONARITY,
     Condition,
+    Judged,
     condition_table,
 )
+from svmqp.check.conic.accuracy import breaches
+from svmqp.check.conic.comparison import Standard, standard_of
+from svmqp.core.arithmetic import floats, rationals, to_float
 from svmqp.display import Block, Displayable, Heading, number
-from svmqp.errors import require_tolerance
+from svmqp.errors import TooLargeError, require_tolerance
 from svmqp.lagrange.arrays import Array, ratio
+from svmqp.lagrange.complex_parts import own_multiplier
 from svmqp.lagrange.cones import Origin
+from svmqp.lagrange.limits import require_small_program
 from svmqp.lagrange.places import Places
-from svmqp.lagrange.point import Point, read_point
+from svmqp.lagrange.point import Reading, read_point, without_multipliers
+from svmqp.lagrange.prover import Prover, estimate
+from svmqp.lagrange.running import Clock
 from svmqp.lagrange.sizes import Ruler, Sizes, product_size
 from svmqp.lagrange.standard import StandardForm, quietly, standard_form
 from svmqp.lagrange.witness import Witness, find_witness
@@ -31,10 +42,8 @@ GAP = "duality gap"
 
 
 @dataclass(frozen=True, repr=False)
-class KKTReport(Displayable):
+class KKTReport(Judged, Displayable):
     """How far a point and its multipliers are from the KKT conditions.
-
-    These are residuals, not proved bounds: neither point is made feasible first.
 
     Attributes
     ----------
@@ -47,6 +56,10 @@ class KKTReport(Displayable):
         How much worse the first is than the second, and its magnitude relative to `scale`.
     scale
         The size of the objective's terms, without its constant.
+    proved, lower, upper
+        Whether the objective was held against proved bounds on the optimum, and those bounds.
+    multipliers
+        Those that were found for constraints that had none.
 
     Examples
     --------
@@ -64,6 +77,11 @@ class KKTReport(Displayable):
     gap: float
     relative_gap: float
     scale: float
+    proved: bool = False
+    lower: float = -np.inf
+    upper: float = np.inf
+    multipliers: dict[cp.Constraint, Any] = field(default_factory=dict)
+    _basis: str = ""
 
     @property
     def ok(self) -> bool:
@@ -73,11 +91,14 @@ class KKTReport(Displayable):
     def blocks(self) -> list[Block]:
         """Return the verdict, the table of conditions and both objectives."""
         failed = ", ".join(condition.name for condition in self.conditions if not condition.ok)
+        holds = "The KKT conditions hold" + ("." if self.proved else ", but that is not proved.")
+        found = ["Multipliers that had no value were found: see .multipliers."]
         return [
-            Heading("The KKT conditions hold." if self.ok else f"Not a KKT point: {failed}."),
+            Heading(holds if self.ok else f"Not a KKT point: {failed}."),
             condition_table(self.conditions),
             f"Primal objective {number(self.primal_objective, 10)}, dual objective "
-            f"{number(self.dual_objective, 10)}. These are residuals, not proved bounds.",
+            f"{number(self.dual_objective, 10)}. {self._basis}",
+            *found * bool(self.multipliers),
         ]
 
 
@@ -89,8 +110,8 @@ def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTRepo
     Parameters
     ----------
     problem
-        A continuous DCP problem. Each variable needs a `value`, and each constraint a
-        `dual_value`, from a solver or set by hand.
+        A continuous DCP problem. Each variable needs a `value`, from a solver or set by hand.
+        A constraint's `dual_value` is checked if it has one, and found if it has none.
     tol
         The largest relative residual that passes.
 
@@ -99,7 +120,7 @@ def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTRepo
     NotConvexError
         If the problem is not convex, since the conditions then do not imply an optimum.
     InputError
-        If a variable or a multiplier has no value.
+        If a variable has no value.
 
     Examples
     --------
@@ -113,16 +134,80 @@ def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTRepo
     False
     """
     require_tolerance(tol)
-    return report(problem, standard_form(problem), tol)
-
-
-def report(problem: cp.Problem, form: StandardForm, tol: float) -> KKTReport:
-    """Do the work of `check_kkt`, for a problem that is already compiled."""
+    form = standard_form(problem)
     with quietly():
-        return _report(read_point(problem, form), Places(problem, form, tol))
+        point, places = read_point(problem, form), Places(problem, form, tol)
+        standard = _standard(form, tol)
+        report = _residuals(point, places, without_multipliers(problem, form))
+        stationarity, feasibility, *others, gap = report.conditions
+        objective, slack = _exactly(form, point)
+        outside = breaches(form.program, slack, standard.point, point.evaluated)
+        breach = places.worst_row(feasibility.name, feasibility.statement, outside)
+    conditions = (
+        stationarity,
+        _worse(feasibility, breach),
+        *others,
+        _worse(gap, standard.optimality(objective, GAP, tol)),
+    )
+    bounds = standard.bounds.times(form.sign)
+    return replace(
+        report,
+        conditions=conditions,
+        proved=standard.proved,
+        lower=bounds.lower,
+        upper=bounds.upper,
+        _basis=standard.in_words(form.sign),
+    )
 
 
-def _report(point: Point, places: Places) -> KKTReport:
+def _standard(form: StandardForm, tol: float) -> Standard:
+    """Find the optimum without the user's values: with a proof, or else by a tight solve."""
+    enclosure = None
+    with suppress(TooLargeError):
+        require_small_program(form.program)
+        enclosure = Prover(form.program, form.sign, tol, Clock()).finish()
+    return standard_of(form.program, enclosure, lambda: estimate(form.program, tol, Clock()), tol)
+
+
+def _exactly(form: StandardForm, point: Reading) -> tuple[float, Array]:
+    """Return the objective and the rows, free of rounding wherever no atom is in the way."""
+    if not _finite(point.u):
+        return np.nan, point.s
+    u, complete = rationals(point.u), abs(form.A) @ ~point.known == 0
+    slack = np.where(complete, floats(form.program.slack(u)), point.s)
+    if np.any(form.q[~point.known]) or np.any(form.P.diagonal()[~point.known]):
+        return point.objective, slack
+    return to_float(form.program.objective(u)), slack
+
+
+def _worse(*conditions: Condition) -> Condition:
+    return max(conditions, key=lambda each: (not each.ok, each.residual))
+
+
+def _residuals(point: Reading, places: Places, missing: list[int]) -> KKTReport:
+    """Measure the conditions. Constraints without a multiplier are hidden, and so get one."""
+    if not missing:
+        return _report(point, places)[0]
+    form, constraints = places.form, places.problem.constraints
+    blocks = [replace(b, position=None) if b.position in missing else b for b in form.blocks]
+    opened = replace(places, form=replace(form, blocks=blocks))
+    report, z = _report(read_point(places.problem, opened.form), opened)
+    found = {}
+    for block in form.blocks:
+        if block.position is not None and block.position in missing:
+            pieces = np.split(z[block.rows], np.cumsum([math.prod(s) for s in block.shapes]))
+            real = [
+                cp.Constant(p.reshape(s, order="F"))
+                for p, s in zip(pieces, block.shapes, strict=False)
+            ]
+            own = [each.value for each in own_multiplier(constraints[block.position], real)]
+            found[constraints[block.position]] = own[0] if len(own) == 1 else own
+    stationarity, _, *others = report.conditions
+    feasibility = _feasibility(places, point, Ruler(form, point).sizes)
+    return replace(report, conditions=(stationarity, feasibility, *others), multipliers=found)
+
+
+def _report(point: Reading, places: Places) -> tuple[KKTReport, Array]:
     """Size the user's values, complete their multipliers, size again and measure.
 
     Both kinds of feasibility are judged before the completion, which so cannot sway them.
@@ -148,7 +233,7 @@ def _report(point: Point, places: Places) -> KKTReport:
         Condition(GAP, "f(x) = θ(α, β)", relative_gap, places.tol),
     )
     objectives = form.sign * float(point.objective), form.sign * dual
-    return KKTReport(conditions, *objectives, gap, relative_gap, scale)
+    return KKTReport(conditions, *objectives, gap, relative_gap, scale), z
 
 
 def _finite(*values: Array | float) -> bool:
@@ -166,7 +251,7 @@ def _into_dual_cones(form: StandardForm, z: Array, size: Sizes) -> tuple[Array, 
 
 
 def _stationarity(
-    places: Places, point: Point, witness: Witness, dual: float, size: Sizes, scale: float
+    places: Places, point: Reading, witness: Witness, dual: float, size: Sizes, scale: float
 ) -> Condition:
     """Measure an ε-subgradient of L, entry by entry, and also its ε against the objective."""
     form, w, z, statement = places.form, witness.w, witness.z, "0 ∈ ∂ₓL"
@@ -185,7 +270,7 @@ def _stationarity(
     return Condition(STATIONARITY, statement, epsilon, places.tol, note="over all variables")
 
 
-def _feasibility(places: Places, point: Point, size: Sizes) -> Condition:
+def _feasibility(places: Places, point: Reading, size: Sizes) -> Condition:
     """Return the worst breach of a constraint, a variable's attribute or an atom's domain."""
     form, names = places.form, (PRIMAL_FEASIBILITY, "c(x) ≤ 0, h(x) = 0")
     distance = np.zeros(len(form.b))
@@ -194,7 +279,7 @@ def _feasibility(places: Places, point: Point, size: Sizes) -> Condition:
         distance[cone.rows[:, 0]] = np.where(point.evaluated[cone.rows].all(axis=1), found, 0)
     candidates = [places.worst_row(*names, distance), places.worst_entry(*names, point.misfit)]
     for atom, violation in point.outside:
-        residual = float(ratio(violation, places.largest_in(atom, size.u)))
+        residual = float(ratio(violation, min(places.largest_in(atom, size.u), 1)))
         note = f"the domain of {type(atom).__name__}"
         candidates.append(Condition(*names, residual, places.tol, note=note))
     return max(candidates, key=lambda condition: condition.residual)

@@ -1,6 +1,7 @@
 """One of the user's problems on its way to a proof, and the proof in the user's terms."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,9 +9,8 @@ import cvxpy as cp
 import numpy as np
 
 from svmqp.check.condition import Condition
-from svmqp.check.conic.exact import dot
+from svmqp.check.conic.accuracy import rounding_behind
 from svmqp.check.conic.verdict import Enclosure
-from svmqp.core.arithmetic import rationals, to_float
 from svmqp.display import listed, number
 from svmqp.lagrange.arrays import Array, flat
 from svmqp.lagrange.convexity import describe, require_usable
@@ -20,22 +20,25 @@ from svmqp.lagrange.prover import Prover
 from svmqp.lagrange.running import Clock
 from svmqp.lagrange.standard import StandardForm, quietly, slack_parts, standard_form
 
-# A contradiction that a relative change this small in the constants removes is blamed on rounding.
-ROUNDED = 1e-9
-
 
 class Model:
     """A cvxpy problem, its standard form and its prover. The problem itself is never solved."""
 
     def __init__(
-        self, problem: cp.Problem, tol: float, clock: Clock, form: StandardForm | None = None
+        self,
+        problem: cp.Problem,
+        tol: float,
+        clock: Clock,
+        *,
+        form: StandardForm | None = None,
+        solvers: Sequence[str] = (),
     ) -> None:
         require_usable(problem)
         require_small_problem(problem)
         self.problem, self.tol = problem, tol
         self.form = form or standard_form(problem)
         require_small_program(self.form.program)
-        self.prover = Prover(self.form.program, self.form.sign, tol, clock)
+        self.prover = Prover(self.form.program, self.form.sign, tol, clock, solvers)
 
     @cached_property
     def enclosure(self) -> Enclosure:
@@ -61,9 +64,12 @@ class Model:
 
     @cached_property
     def errors(self) -> dict[cp.Variable, float]:
-        """A bound on ‖value − optimum‖ for each variable in which the objective is curved enough."""
+        """A bound on ‖value − optimum‖ for each variable in which there is curvature."""
         form, stops = self.form, np.cumsum(self.form.entry_counts)
-        pickers = [form.E[stop - count : stop] for stop, count in zip(stops, form.entry_counts, strict=True)]
+        pickers = [
+            form.E[stop - count : stop]
+            for stop, count in zip(stops, form.entry_counts, strict=True)
+        ]
         found = zip(form.variables, self.enclosure.errors(pickers, form.own), strict=True)
         return {variable: error for variable, error in found if error < math.inf}
 
@@ -114,17 +120,19 @@ class Model:
             names = [variable.name() for variable, step in moved.items() if step.any()]
             words = f"along an exact ray in {listed(names)} the objective improves for ever"
             limit = " (a bound of 1e20 or more is no bound)" * bool(form.vacuous.any())
-            return f"{words}, and no constraint stops it{limit}" + _fragility(form.q, proof.descent, "costs")
+            return f"{words}, and no constraint stops it{limit}" + _fragility(
+                form.q, proof.descent, "costs"
+            )
         return ""
 
 
 def _fragility(data: Array, ray: Array, name: str) -> str:
     """Say so if the ray works only through the data's last digits."""
-    share = to_float(-dot(rationals(data), ray) / dot(abs(rationals(data)), abs(ray)))
-    if share > ROUNDED:
+    change = rounding_behind(data, ray)
+    if change is None:
         return ""
     return (
-        f". That is as stored in float64: a relative change of {number(share, 2)} in the {name} "
+        f". That is as stored in float64: a change of {number(change, 2)} in the {name} "
         "would defeat this ray, so look for redundant constraints or variables"
     )
 

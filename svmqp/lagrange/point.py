@@ -20,7 +20,7 @@ FLAT = 1e-13
 
 
 @dataclass(frozen=True)
-class Point:
+class Reading:
     """What the user's values determine. Every other entry is 0.
 
     Attributes
@@ -56,11 +56,11 @@ class Point:
     outside: list[tuple[cp.Expression, float]]
 
 
-def read_point(problem: cp.Problem, form: StandardForm) -> Point:
+def read_point(problem: cp.Problem, form: StandardForm) -> Reading:
     """Return the current values of `problem`, whose standard form is `form`."""
     entries, largest = _variable_entries(form)
     u = form.E.T @ entries / np.maximum((form.E * form.E).sum(axis=0), 1)
-    misfit = ratio(entries - form.E @ u, largest)
+    misfit = ratio(entries - form.E @ u, np.minimum(largest, 1))
     defining, defined = _define(form, u)
     known = form.own.copy()
     known[defined] = True
@@ -68,12 +68,12 @@ def read_point(problem: cp.Problem, form: StandardForm) -> Point:
     values = _values(form, u, known, evaluator)
     s, atoms = np.where(evaluated, values[:-1], 0), values - _without_atoms(form, u)
     z = _multipliers(problem, form)
-    return Point(
+    return Reading(
         u, known, s, evaluated, z, values[-1], atoms, defining, defined, misfit, evaluator.outside
     )
 
 
-def atom_swings(form: StandardForm, point: Point, resolution: Array) -> Array:
+def atom_swings(form: StandardForm, point: Reading, resolution: Array) -> Array:
     """Return how far `point.atoms` moves when each variable moves by about its resolution.
 
     cvxpy's cones for atoms hold constants such as the 1 in ‖(1 − t, 2x)‖ ≤ 1 + t, which say nothing
@@ -112,6 +112,13 @@ def _values(form: StandardForm, u: Array, known: Array, evaluator: Evaluator) ->
     return values
 
 
+def without_multipliers(problem: cp.Problem, form: StandardForm) -> list[int]:
+    """Return the places of the constraints whose multiplier has no value."""
+    places = (block.position for block in form.blocks if block.position is not None)
+    constraints = problem.constraints
+    return [k for k in places if any(v.value is None for v in constraints[k].dual_variables)]
+
+
 def _variable_entries(form: StandardForm) -> tuple[Array, Array]:
     """Return the variables' entries, and beside each the largest entry of its variable."""
     values = []
@@ -128,17 +135,11 @@ def _variable_entries(form: StandardForm) -> tuple[Array, Array]:
 def _multipliers(problem: cp.Problem, form: StandardForm) -> Array:
     z = np.zeros(len(form.b))
     constraints = problem.constraints
-    given = [[variable.value for variable in c.dual_variables] for c in constraints]
-    for position, constraint in enumerate(constraints):
-        if constraint.size and any(value is None for value in given[position]):
-            raise InputError(
-                f"There is no multiplier for {describe(constraint, position)}. Solve the problem "
-                "with a solver that returns one, or set it with .save_dual_value(...)."
-            )
+    missing = set(without_multipliers(problem, form))
     for block in form.blocks:
-        if block.position is not None:
+        if block.position is not None and block.position not in missing:
             constraint = constraints[block.position]
-            values = real_multiplier(constraint, given[block.position])
+            values = real_multiplier(constraint, [v.value for v in constraint.dual_variables])
             if values.size != z[block.rows].size:
                 raise InputError(
                     f"The multiplier of {describe(constraint, block.position)} has "

@@ -39,7 +39,9 @@ def dual_of(program: ConicProgram) -> ConicProgram:
     for batch in program.cones:
         if batch.kind is not Kind.ORIGIN:
             order, factor = cone_of(batch).twist()
-            lines = sp.diags_array(factor.ravel().astype(float)) @ pick[batch.rows[:, order].ravel()]
+            lines = (
+                sp.diags_array(factor.ravel().astype(float)) @ pick[batch.rows[:, order].ravel()]
+            )
             parts.append((batch, lines))
         if batch.kind is Kind.SEMIDEFINITE:
             side = math.isqrt(batch.rows.shape[1])
@@ -63,10 +65,8 @@ def contradictions_of(program: ConicProgram) -> ConicProgram:
 
 def restricted(program: ConicProgram, rows: Array) -> ConicProgram:
     """Keep the marked rows, which must be whole cones."""
-    place, cones = np.cumsum(rows) - 1, []
-    for batch in program.cones:
-        if (kept := rows[batch.rows[:, 0]]).any():
-            cones.append(Batch(batch.kind, place[batch.rows[kept]], batch.alpha[kept]))
+    place, kept = np.cumsum(rows) - 1, (batch.within(rows) for batch in program.cones)
+    cones = [replace(batch, rows=place[batch.rows]) for batch in kept if batch.rows.size]
     return replace(program, A=program.A[rows], b=program.b[rows], cones=cones)
 
 

@@ -85,7 +85,9 @@ def _basis(A: Any, slack: Array, equal: Array, clock: Clock) -> tuple[Array, Arr
     lp.row_lower_, lp.row_upper_ = -slack, np.where(equal, -slack, np.inf)
     matrix = lp.a_matrix_
     matrix.start_, matrix.index_, matrix.value_ = both.indptr, both.indices, both.data
-    for name, value in (SIMPLEX | {"time_limit": np.inf if clock.left is None else clock.left}).items():
+    for name, value in (
+        SIMPLEX | {"time_limit": np.inf if clock.left is None else clock.left}
+    ).items():
         highs.setOptionValue(name, value)
     highs.passModel(lp)
     highs.run()
@@ -111,7 +113,8 @@ def _solve_exactly(B: Any, right: Array) -> Array | None:
             columns, entries = matrix.row(row)
             moved, inside = known[columns], np.isin(columns, block, kind="table")
             rest.append(right[row] - dot(entries[moved], x[columns[moved]]))
-            for column, entry in zip(np.searchsorted(block, columns[inside]).tolist(), entries[inside]):
+            places = np.searchsorted(block, columns[inside]).tolist()
+            for column, entry in zip(places, entries[inside], strict=True):
                 square[place, column] = entry
         if any(rest):
             try:

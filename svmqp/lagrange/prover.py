@@ -4,7 +4,7 @@ Nothing here is trusted: `svmqp.check.conic` checks whatever is found.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,12 +12,18 @@ import cvxpy as cp
 import numpy as np
 from flint import fmpq
 
-from svmqp.check.conic.accuracy import objective_scale
+from svmqp.check.conic.accuracy import Estimate, breaches, objective_scale
 from svmqp.check.conic.curvature import curvature_of
 from svmqp.check.conic.program import ConicProgram
-from svmqp.check.conic.proof import Proof, is_contradiction, lower_bound, rounded_outwards
+from svmqp.check.conic.proof import (
+    Proof,
+    is_contradiction,
+    lower_bound,
+    rounded_outwards,
+    shift_price,
+)
 from svmqp.check.conic.verdict import Enclosure
-from svmqp.core.arithmetic import Scalar, floats, rationals
+from svmqp.core.arithmetic import Scalar, floats, rationals, to_float
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.programs import (
     contradictions_of,
@@ -27,7 +33,16 @@ from svmqp.lagrange.programs import (
     tightened,
 )
 from svmqp.lagrange.projection import Conflict, project
-from svmqp.lagrange.running import SOLVERS, TIGHT, Clock, Iterate, attempts, installed, run
+from svmqp.lagrange.running import (
+    MAGNIFICATIONS,
+    SOLVERS,
+    TIGHT,
+    Clock,
+    Iterate,
+    attempts,
+    installed,
+    run,
+)
 
 # How far inside the curved cones an interior point is sought, relative to their coordinates.
 DEPTHS = (1e-3, 1e-6, 1e-9)
@@ -75,7 +90,9 @@ class Feasible:
         if (inner := self._interior[0]) is None:
             return None
         edge, deep = self.program.slack(point), self.program.slack(inner)
-        place = bisect_left(SHARES, True, key=lambda t: self.program.holds(edge + (deep - edge) * t))
+        place = bisect_left(
+            SHARES, True, key=lambda t: self.program.holds(edge + (deep - edge) * t)
+        )
         return np.asarray(point + (inner - point) * SHARES[place])
 
     def _interior_points(self, near: Array) -> Iterator[Array]:
@@ -89,7 +106,15 @@ class Feasible:
 class Prover:
     """Keeps the best exact points that the answers offered so far have led to."""
 
-    def __init__(self, program: ConicProgram, sign: int, tol: float, clock: Clock) -> None:
+    def __init__(
+        self,
+        program: ConicProgram,
+        sign: int,
+        tol: float,
+        clock: Clock,
+        solvers: Sequence[str] = (),
+    ) -> None:
+        self.solvers = solvers or installed(SOLVERS[:3])
         self.program, self.sign, self.tol, self.clock = program, sign, tol, clock
         self.curvature, self.proof = curvature_of(program), Proof()
         self.dual_program = dual_of(program)
@@ -108,7 +133,9 @@ class Prover:
             return True
         if proof.descent is not None or self.curvature.untested:
             return proof.primal is not None
-        return bounds.gap <= self.tol / MARGIN * objective_scale(self.program, bounds)
+        price = 0 if proof.dual is None else to_float(shift_price(self.curvature, proof.dual[0]))
+        scale = objective_scale(self.program, replace(bounds, lower=bounds.lower + price))
+        return bounds.gap - price <= self.tol / MARGIN * scale  # No solve can lower the price.
 
     def offer(self, found: Iterate, solver: str, *, of_dual: bool = False) -> None:
         """Take what is useful from an answer to the program, or to `dual_program`."""
@@ -136,7 +163,7 @@ class Prover:
         return Enclosure(self.program, self.curvature, self.proof, self.sign)
 
     def _further_answers(self) -> Iterator[tuple[Iterate, str, bool]]:
-        for solver in installed(SOLVERS[:3]):
+        for solver in self.solvers:
             for program in (self.program, self.dual_program):
                 for found in attempts(program, solver, TIGHT, self.clock):
                     yield found, solver, program is self.dual_program
@@ -177,6 +204,29 @@ class Prover:
 
     def _ray(self, side: Feasible) -> Array | None:
         return next((z for z in _rays(side) if is_contradiction(side.program, z)), None)
+
+
+def estimate(
+    program: ConicProgram, tol: float, clock: Clock, solvers: Sequence[str] = ()
+) -> Estimate | None:
+    """Solve tightly, and again around that answer. This proves nothing.
+
+    It is the lowest value at a nearly feasible point that some solver calls optimal.
+    """
+    for solver in solvers or installed(SOLVERS[:3]):
+        found, statuses = [], set()
+        for answer in attempts(program, solver, TIGHT, clock, MAGNIFICATIONS[:1]):
+            statuses.add(answer.status)
+            if answer.u is not None and answer.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+                u, point = rationals(answer.u), floats(answer.u)
+                outside = breaches(program, floats(program.slack(u)), point)
+                if outside.max(initial=0) <= tol / MARGIN:
+                    found.append(Estimate(to_float(program.objective(u)), point))
+        if cp.UNBOUNDED in statuses or (cp.INFEASIBLE in statuses and not found):
+            return Estimate(-np.inf if cp.UNBOUNDED in statuses else np.inf, 0 * program.q)
+        if found:
+            return min(found, key=lambda each: each.value)
+    return None
 
 
 def _rays(side: Feasible) -> Iterator[Array]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import cvxpy as cp
 
 from svmqp.check.condition import Judged
-from svmqp.check.conic.verdict import ConicCertificate, least_difference
+from svmqp.check.conic.comparison import least_difference
+from svmqp.check.conic.verdict import ConicCertificate
 from svmqp.display import Block, Displayable, Heading, Table, counted, listed, number
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.model import Model
@@ -62,7 +63,7 @@ class ModelVerification(Judged, Displayable):
 
     @property
     def errors(self) -> dict[cp.Variable, float]:
-        """A bound on ‖value − optimum‖ for each variable in which the objective is strongly convex."""
+        """Bounds on ‖value − optimum‖, for variables in which the objective is strongly convex."""
         return self._model.errors
 
     @property
@@ -82,7 +83,9 @@ class ModelVerification(Judged, Displayable):
         """How far the optimum of the dual that you gave is proved to be from the primal's."""
         if self._written is None:
             return 0.0
-        return least_difference(self._model.enclosure.bounds, self._written.enclosure.bounds.times(-1))
+        return least_difference(
+            self._model.enclosure.bounds, self._written.enclosure.bounds.times(-1)
+        )
 
     def save_proof(self, path: str | os.PathLike[str]) -> None:
         """Write the proof of an LP or a QP, for `svmqp/check_proof.py` to check."""
@@ -125,9 +128,13 @@ class ModelVerification(Judged, Displayable):
             lines.append(f"Your dual's optimum lies in [{low}, {high}].{sense}")
         bounds, scale = model.enclosure.bounds, model.enclosure.scale
         if self.status == "optimal" and scale > max(abs(bounds.lower), abs(bounds.upper)):
-            lines.append(f"The optimum is 0 but for rounding, so errors are relative to {number(scale, 2)}.")
+            lines.append(
+                f"The optimum is 0 but for rounding, so errors are relative to {number(scale, 2)}."
+            )
         if errors := [f"{v.name()} within {number(error, 2)}" for v, error in self.errors.items()]:
-            lines.append(f"In .values, these are near the optimum's: {listed(errors, MOST_LISTED)}.")
+            lines.append(
+                f"In .values, these are near the optimum's: {listed(errors, MOST_LISTED)}."
+            )
         if self.status == "optimal":
             sources = listed(sorted(set(model.prover.sources.values())))
             lines.append(f"The proof's points were made exact from answers by {sources}.")

@@ -130,6 +130,7 @@ def attempts(
     solver: str,
     accuracy: float,
     clock: Clock,
+    factors: Iterable[float] = MAGNIFICATIONS,
     options: dict[str, Any] | None = None,
 ) -> Iterator[Iterate]:
     """Ask one solver again and again: more tightly, in better units, then around its own answer."""
@@ -139,7 +140,7 @@ def attempts(
         yield found
         if found.u is not None and (centre is None or found.status == cp.OPTIMAL):
             centre = found.u
-    for factor in MAGNIFICATIONS:
+    for factor in factors:
         if centre is None:
             return
         found = run(magnified(program, centre, factor), solver, TIGHT, clock, options=options)

@@ -20,7 +20,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.lagrange.arrays import Array
-from svmqp.lagrange.point import Point, atom_swings
+from svmqp.lagrange.point import Reading, atom_swings
 from svmqp.lagrange.standard import StandardForm
 
 # How many equations away from a constant a resolution may travel. Each step is one pass over the
@@ -62,7 +62,7 @@ class Ruler:
         The sizes at the user's own values.
     """
 
-    def __init__(self, form: StandardForm, point: Point) -> None:
+    def __init__(self, form: StandardForm, point: Reading) -> None:
         self.form, self.point = form, point
         rows = sp.hstack([form.A, sp.csr_array((len(form.b),) * 2)], format="csr")
         self.M = abs(sp.vstack([sp.hstack([form.P, form.A.T.tocsr()]), rows], format="csr"))

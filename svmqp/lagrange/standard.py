@@ -163,9 +163,7 @@ def standard_form(problem: cp.Problem) -> StandardForm:
         found = {constraint.id: constraint for constraint in conic.constraints}
         probed = [found.pop(probe.id).expr for probe in probes]
         blocks, slacks = _lay_out(list(found.values()), positions)
-        P, q, r, M, c, starts = _coefficients(
-            conic.objective, slacks + probed, quadratic, _backend(source)
-        )
+        P, q, r, M, c, starts = _coefficients(conic.objective, slacks + probed, quadratic)
     m = blocks[-1].rows.stop if blocks else 0
     A, b, vacuous = _without_infinite_bounds(M[:m], c[:m], blocks)
     if not all(np.isfinite(values).all() for values in (P.data, q, r, A.data, b)):
@@ -198,13 +196,6 @@ def _to_cones(problem: cp.Problem) -> tuple[cp.Problem, bool]:
     if problem.parameters():  # Those in bounds, or inside an atom's own data.
         problem = EvalParams().apply(problem)[0]
     return EliminateZeroSized().apply(problem)[0], quadratic
-
-
-def _backend(problem: cp.Problem) -> str | None:
-    """Pick cvxpy's fastest backend by the test that cvxpy applies, or else its default."""
-    plain = problem._max_ndim() <= 2 and not complex2real.accepts(problem)
-    fast = plain and not problem.parameters() and problem._supports_diffengine()
-    return cp.settings.DIFFENGINE_CANON_BACKEND if fast else None
 
 
 def _lay_out(
@@ -256,11 +247,11 @@ def _cone(constraint: cp.Constraint, places: list[Array]) -> cones.Cone:
 
 
 def _coefficients(
-    objective: cp.Minimize, expressions: list[cp.Expression], quadratic: bool, backend: str | None
+    objective: cp.Minimize, expressions: list[cp.Expression], quadratic: bool
 ) -> tuple[Any, Array, float, Any, Array, Array]:
     """Return P, q and r of the objective, M and c with Mu + c the expressions, and `starts`."""
     problem = cp.Problem(objective, [kinds.Zero(expression) for expression in expressions])
-    program = ConeMatrixStuffing(quad_obj=quadratic, canon_backend=backend).apply(problem)[0]
+    program = ConeMatrixStuffing(quad_obj=quadratic).apply(problem)[0]
     *square, q, r, M, c = program.apply_parameters(quad_obj=quadratic)
     P = sp.csr_array(square[0] if square else (len(q), len(q)))
     P, M = (P + P.T) / 2, sp.csr_array(M)

@@ -1,28 +1,25 @@
 """Test a dual that was derived by hand, by solving it beside its primal on many instances."""
 
-from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
+from svmqp.check.conic.comparison import Standard, consistency, standard_of
 from svmqp.errors import InputError, NotConvexError, require_tolerance
-from svmqp.lagrange.convexity import admitted
-from svmqp.lagrange.instances import Instance, generated, given, simpler
-from svmqp.lagrange.kkt import DEFAULT_TOLERANCE
-from svmqp.lagrange.optimum import claimed, confirmed
+from svmqp.lagrange.instances import Instance, generated, given, parameter_values, simpler
+from svmqp.lagrange.model import Model
+from svmqp.lagrange.prover import estimate
+from svmqp.lagrange.running import Clock, solvers_named
 from svmqp.lagrange.standard import quietly
 from svmqp.lagrange.verdict import DualCheck, Trial
+from svmqp.lagrange.verification import DEFAULT_TOLERANCE, requirements
 
-Builder = Callable[[Any, Any, Any], cp.Problem]
+Builder = Callable[..., cp.Problem]
 
-# Tried in this order, where installed, until one gives an answer that can be confirmed.
-SOLVERS = ("clarabel", "piqp", "ecos", "osqp", "scs")
-# Each optimum is confirmed to a tolerance this many times finer than the one they are compared
-# to, so that the solvers' errors together cannot pass for a difference.
-MARGIN = 10
 # Simpler instances tried for one counterexample. Each costs two solves and their checks.
 MOST_SHRINKS = 60
 
@@ -35,21 +32,23 @@ def check_dual(
     tol: float = DEFAULT_TOLERANCE,
     solver: str = "auto",
     seed: int = 0,
-    time_limit: float = 10.0,
+    time_limit: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    real_targets: bool = True,
 ) -> DualCheck:
     """Check that two functions build a primal and its dual.
 
-    A difference counts only once both optima are confirmed by the KKT conditions or by a ray, so
-    a solver's failure leaves an instance undecided and is never reported as a wrong dual.
+    Both optima are enclosed as by `verify`. A difference counts only once it is proved, so a
+    solver's failure leaves an instance undecided and is never reported as a wrong dual.
 
     Parameters
     ----------
     primal, dual
-        Functions from (X, y, C) to a `cvxpy.Problem`. A dual with the primal's sense, such as
-        "minimise ½αᵀQα − Σα", is understood to be negated.
+        Functions from (X, y, C), and any further parameters such as ε or ν, to a `cvxpy.Problem`.
+        A dual with the primal's sense, such as "minimise ½αᵀQα − Σα", is understood to be negated.
     instances
-        Your own (X, y, C) triples. By default 60 are generated, with labels ±1: ten kinds of data
-        at six values of C.
+        Your own (X, y, C, …) tuples. By default they are generated: ten kinds of data with labels
+        ±1 and two with real targets, at seven values of C.
     tol
         The relative difference up to which two optima agree.
     solver
@@ -57,7 +56,11 @@ def check_dual(
     seed
         Seeds the generated instances.
     time_limit
-        Seconds for each solve, where the solver has such a limit.
+        Seconds for each instance.
+    parameters
+        Values to try, by name, such as `{"epsilon": [0.1, 0.5]}`.
+    real_targets
+        Whether to try real targets too, if the primal takes them.
 
     Raises
     ------
@@ -75,18 +78,24 @@ def check_dual(
     ...     a = cp.Variable(len(y))
     ...     value = 2 * y @ a - cp.sum_squares(X.T @ a) - cp.sum_squares(a) / C
     ...     return cp.Problem(cp.Maximize(value))
-    >>> check_dual(ridge, ridge_dual, [([[1.0], [3.0]], [1.0, -1.0], 2.0)])
-    The dual agrees on 1 instance.
-    That is evidence, not a proof.
+    >>> check_dual(ridge, ridge_dual, [([[1.0], [3.0]], [1.0, -1.0], 2.0)]).ok
+    True
     """
     require_tolerance(tol)
-    if not time_limit > 0:
-        raise InputError(f"time_limit is in seconds and must be positive, not {time_limit!r}.")
+    Clock(time_limit)
     if not (callable(primal) and callable(dual)):
         raise InputError("primal and dual must be functions from (X, y, C) to a cvxpy.Problem.")
-    pair = _Pair(primal, dual, _solvers(solver), tol, time_limit)
+    if parameters and instances is not None:
+        raise InputError("Pass parameters or instances, not both: an instance has its own values.")
+    pair = _Pair(primal, dual, () if solver == "auto" else solvers_named(solver), tol, time_limit)
+    if instances is None:
+        cases = generated(seed, parameter_values(primal, parameters or {}))
+        real = real_targets and pair.takes(cases[-1])
+        cases = [case for case in cases if real or not case.real_targets]
+    else:
+        cases = given(instances, primal)
     trials = []
-    for instance in generated(seed) if instances is None else given(instances):
+    for instance in cases:
         trials.append(pair.compare(instance))
         if trials[-1].outcome == "not convex":
             return DualCheck(tuple(trials), trials[-1])
@@ -101,31 +110,41 @@ class _Pair:
     dual: Builder
     solvers: Sequence[str]
     tol: float
-    time_limit: float
+    time_limit: float | None
+
+    def takes(self, instance: Instance) -> bool:
+        """Tell whether both accept real targets, and the primal reads more than their signs."""
+        clock, y = Clock(), instance.y - instance.y.mean()
+        try:
+            self._build("dual", instance, clock)
+            first, second = (
+                self._build("primal", replace(instance, y=k * y), clock).form for k in (1, 2)
+            )
+            self._build("primal", instance, clock)
+        except InputError:
+            return False
+        parts = ([f.P.data, f.q, f.A.data, f.b] for f in (first, second))
+        return not all(map(np.array_equal, *parts))
 
     def compare(self, instance: Instance) -> Trial:
-        """Solve both on one instance. Two solves that agree need no confirming."""
-        primal = _build(self.primal, "primal", instance)
+        """Enclose both optima on one instance."""
+        clock = Clock(self.time_limit)
+        primal = self._build("primal", instance, clock)
         try:
-            dual = _build(self.dual, "dual", instance)
+            dual = self._build("dual", instance, clock)
         except NotConvexError as error:
             return Trial(instance, "not convex", reason=str(error))
-        sign = 1 if isinstance(primal.objective, cp.Minimize) else -1
-        negated = isinstance(dual.objective, cp.Minimize) == (sign == 1)
-        trial, flip = Trial(instance, "agrees", sign=sign, negated=negated), -1 if negated else 1
-        p, d = (claimed(problem, self.solvers[0], self.time_limit) for problem in (primal, dual))
-        if np.isinf(p) and p == flip * d:
-            return replace(trial, outcome="uninformative", primal=p, dual=p)
-        if abs(p - flip * d) < self.tol * abs(p) and abs(p) > self.tol:
-            return replace(trial, primal=p, dual=flip * d)
-        optima = []
-        for form, problem in (("primal", primal), ("dual", dual)):
-            found = confirmed(problem, self.solvers, self.tol / MARGIN, self.time_limit)
-            if isinstance(found, str):
-                return replace(trial, outcome="undecided", reason=f"the {form}: {found}")
-            optima.append(found)
-        trial = replace(trial, primal=optima[0].value, dual=flip * optima[1].value)
-        return _judged(trial, max(optimum.scale for optimum in optima), self.tol)
+        with quietly():
+            first, second = self._standard(primal), self._standard(dual)
+            conditions, differs = requirements(primal, dual)
+        sign, outcome = primal.form.sign, consistency(first, second, differs, self.tol)
+        trial = Trial(instance, outcome, sign * first.value, -sign * second.value, sign)
+        trial = replace(trial, negated=dual.form.sign == sign, proved=differs or all(conditions))
+        if outcome != "undecided":
+            return trial
+        failed = next(each for each in conditions if not each.ok)
+        values = f"{trial.primal:.9g} and {trial.dual:.9g}, not confirmed"
+        return replace(trial, reason=f"{values}: {failed.note or failed.failure()}")
 
     def shrink(self, trial: Trial) -> Trial:
         """Simplify a counterexample for as long as it differs in the same way."""
@@ -142,49 +161,24 @@ class _Pair:
                 trial, candidates = attempt, simpler(candidate)
         return trial
 
+    def _standard(self, model: Model) -> Standard:
+        program, clock = model.form.program, model.prover.clock
+        guess = partial(estimate, program, self.tol, clock, self.solvers)
+        return standard_of(program, model.enclosure, guess, self.tol)
 
-def _judged(trial: Trial, scale: float, tol: float) -> Trial:
-    """Compare two confirmed optima, whose objectives have terms of size `scale`."""
-    p, d = trial.primal, trial.dual
-    if np.isinf(p) and np.isinf(d):
-        if not trial.overshoots:
-            return replace(trial, outcome="uninformative")
-        return replace(trial, outcome="undecided", reason="each is unbounded or infeasible")
-    larger, difference = max(abs(p), abs(d)), abs(p - d)
-    if np.isinf(larger) or difference > tol * max(larger, scale):
-        return replace(trial, outcome="differs")
-    if larger <= tol * scale:
-        return replace(trial, outcome="uninformative")
-    if difference <= np.sqrt(tol) * larger:  # The terms nearly cancel, but half the digits remain.
-        return trial
-    reason = f"{p:.9g} and {d:.9g} differ by less than their terms of size {scale:.2g} can resolve"
-    return replace(trial, outcome="undecided", reason=reason)
+    def _build(self, form: str, instance: Instance, clock: Clock) -> Model:
+        try:
+            problem = instance.passed_to(self.primal if form == "primal" else self.dual)
+        except Exception as error:
+            raise InputError(
+                f"The {form} function raised {type(error).__name__} on the case {instance}: "
+                f"{error}. If it needs data of a special kind, pass instances=[(X, y, C), ...]."
+            ) from error
+        try:
+            return Model(problem, self.tol, clock, solvers=self.solvers)
+        except InputError as error:
+            raise type(error)(f"The {form}, on the case {instance}: {error}") from error
 
 
 def _kind(trial: Trial) -> tuple[bool, ...]:
     return trial.overshoots, bool(np.isfinite(trial.primal)), bool(np.isfinite(trial.dual))
-
-
-def _build(builder: Builder, form: str, instance: Instance) -> cp.Problem:
-    """Call the user's function on its own copy of the data, which it is free to change."""
-    try:
-        problem = builder(*deepcopy(tuple(instance)))
-    except Exception as error:
-        raise InputError(
-            f"The {form} function raised {type(error).__name__} on the case {instance}: {error}. "
-            "If it needs data of a special kind, pass instances=[(X, y, C), ...]."
-        ) from error
-    try:
-        with quietly():
-            return admitted(problem)
-    except InputError as error:
-        raise type(error)(f"The {form}, on the case {instance}: {error}") from error
-
-
-def _solvers(solver: str) -> list[str]:
-    installed = [name.lower() for name in cp.installed_solvers()]
-    if solver == "auto":
-        return [name for name in SOLVERS if name in installed]
-    if not isinstance(solver, str) or solver.lower() not in installed:
-        raise InputError(f"No solver {solver!r} is installed. Use auto, {', '.join(installed)}.")
-    return [solver.lower()]

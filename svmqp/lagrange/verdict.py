@@ -1,20 +1,21 @@
 """What `check_dual` found, and what that suggests about the dual."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal
+from numbers import Real
 
 import numpy as np
 
+from svmqp.check.condition import Judged
+from svmqp.check.conic.comparison import Outcome
 from svmqp.core.matrix_space import dense
-from svmqp.display import Block, Displayable, Heading, Table, number, vector
+from svmqp.display import Block, Displayable, Heading, Table, counted, number, vector
 from svmqp.lagrange.instances import Instance
 
 # Rows of a counterexample, and undecided instances, that are printed.
 MOST_LISTED = 12
 # Two values count as opposite if their sum is this small against either. It only words a hint.
 OPPOSITE_TOLERANCE = 1e-4
-
-Outcome = Literal["agrees", "uninformative", "undecided", "differs", "not convex"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Trial:
     Attributes
     ----------
     instance
-        The data. It unpacks to X, y, C.
+        The data. It unpacks to X, y, C and any further parameters.
     outcome
         "uninformative" means that the values are consistent, but both 0 or both infinite.
     primal, dual
@@ -35,6 +36,8 @@ class Trial:
         Whether the dual has the primal's sense, as a dual written as a minimisation does.
     reason
         Why the trial is undecided, or why the dual is not convex.
+    proved
+        Whether the agreement or the difference rests on proofs, and not on tight solves alone.
     """
 
     instance: Instance
@@ -44,6 +47,7 @@ class Trial:
     sign: int = 1
     negated: bool = False
     reason: str = ""
+    proved: bool = False
 
     @property
     def overshoots(self) -> bool:
@@ -71,7 +75,7 @@ class Trial:
 
 
 @dataclass(frozen=True, repr=False)
-class DualCheck(Displayable):
+class DualCheck(Judged, Displayable):
     """The result of `check_dual`.
 
     Attributes
@@ -110,18 +114,27 @@ class DualCheck(Displayable):
         blocks = (
             self._summary() if self.counterexample is None else _refutation(self.counterexample)
         )
+        if self.counterexample is not None and self.counterexample.instance.real_targets:
+            blocks.append(
+                "No difference was found with labels ±1, only with real targets. If the dual is "
+                "meant for labels alone, pass real_targets=False."
+            )
         if any(trial.negated for trial in self.trials):
             sense = "minimisation" if self.trials[-1].sign == 1 else "maximisation"
             blocks.append(f"The dual is written as a {sense}, so its value was negated.")
         return blocks
 
     def _summary(self) -> list[Block]:
-        agrees = f"agrees on {self.agreed} instance{'' if self.agreed == 1 else 's'}"
+        agrees = f"agrees on {counted(self.agreed, 'instance')}"
         blocks: list[Block] = [Heading(f"The dual {agrees}.")]
         if self.ok:
-            blocks.append("That is evidence, not a proof.")
+            proved = sum(trial.proved for trial in self.trials if trial.outcome == "agrees")
+            blocks.append(
+                f"On {proved} of them that is proved. For other data it is only evidence."
+            )
         else:
             blocks = [Heading(f"Undecided: the dual {agrees}, and no difference was confirmed.")]
+        blocks.append(_coverage([trial.instance for trial in self.trials]))
         if idle := len(self.trials) - self.agreed - len(self.undecided):
             blocks.append(f"On {idle} more, both values are 0 or infinite, which shows little.")
         if self.undecided:
@@ -131,10 +144,29 @@ class DualCheck(Displayable):
         return blocks
 
 
+def _coverage(instances: list[Instance]) -> str:
+    """Say which data and which values were tried."""
+    labelled = sum(bool(np.isin(each.y, (-1, 1)).all()) for each in instances)
+    parts = [
+        f"{labelled} with labels ±1",
+        f"{len(instances) - labelled or 'none'} with other targets",
+    ]
+    ranges = defaultdict(list)
+    for each in instances:
+        sizes = zip(("rows", "columns"), np.shape(each.X), strict=False)
+        for name, value in (*sizes, *each.parameters.items()):
+            if isinstance(value, Real):
+                ranges[name].append(value)
+    for name, values in ranges.items():
+        low, high = number(min(values)), number(max(values))
+        parts.append(f"{name} {low}" if low == high else f"{name} from {low} to {high}")
+    return f"Covered: {'; '.join(parts)}."
+
+
 def _refutation(trial: Trial) -> list[Block]:
     if trial.outcome == "not convex":
         return [Heading("The dual is not convex as written; a Lagrange dual is."), trial.hint]
-    X, y, _ = trial.instance
+    X, y, *_ = trial.instance
     blocks: list[Block] = [
         Heading("The dual does not match the primal."),
         f"Counterexample, shrunk from the case {trial.instance}:",

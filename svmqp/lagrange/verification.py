@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
 
 from svmqp.check.condition import Condition
-from svmqp.check.conic.verdict import ConicCertificate, compared
+from svmqp.check.conic.comparison import compared
+from svmqp.check.conic.verdict import EXPRESSIONS, ConicCertificate
 from svmqp.core.arithmetic import rationals, to_float
 from svmqp.errors import InputError, NotConvexError, require_tolerance
 from svmqp.lagrange.model import Model, renamed
@@ -67,8 +68,8 @@ def requirements(primal: Model, dual: Model | None) -> tuple[list[Condition], bo
     if dual is None:
         return primal.conditions("the problem"), False
     own, other = primal.conditions("the primal"), dual.conditions("your dual")
-    bounds = dual.enclosure.bounds.times(-primal.form.sign)
-    same, differs = compared(primal.enclosure, bounds, primal.tol)
+    same, differs = compared(primal.enclosure, dual.enclosure, primal.tol)
+    differs &= all(each.ok for each in (*own, *other) if each.name == EXPRESSIONS)
     other = renamed(other, "dual's")
     if differs and primal.status == "optimal" and dual.status not in ("infeasible", "unbounded"):
         return [*own, same, *other], True
@@ -108,7 +109,7 @@ class _Side:
     def _ask(self, solvers: list[str], options: dict[str, Any]) -> Iterator[tuple[str, Iterate]]:
         accuracy, clock = min(FIRST_ACCURACY, self.model.tol / 100), self.model.prover.clock
         for solver in solvers:
-            for found in attempts(self.program, solver, accuracy, clock, options):
+            for found in attempts(self.program, solver, accuracy, clock, options=options):
                 yield solver, found
 
     def _judged(self, solver: str, found: Iterate) -> list[Condition]:
@@ -116,7 +117,9 @@ class _Side:
         if found.u is None:
             cause = f"{solver} gave no answer to the {self.form} ({found.status})"
             return [Condition(prefix, "has an answer", math.inf, 0.0, note=cause)]
-        return renamed(model.enclosure.nearness(self.program, found.u, model.groups, model.tol), prefix)
+        return renamed(
+            model.enclosure.nearness(self.program, found.u, model.groups, model.tol), prefix
+        )
 
 
 def _worst(conditions: list[Condition]) -> float:
@@ -127,7 +130,10 @@ def _timed_out(conditions: list[Condition], primal: Model, limit: float | None) 
     if primal.enclosure.bounds.has_no_optimum:
         return conditions
     cause = f"the time limit of {limit:g} s ran out"
-    return [replace(conditions[0], name="time", statement="is enough", residual=math.inf, note=cause), *conditions]
+    return [
+        replace(conditions[0], name="time", statement="is enough", residual=math.inf, note=cause),
+        *conditions,
+    ]
 
 
 def _written_dual(dual: cp.Problem, tol: float, clock: Clock) -> Model:
@@ -142,7 +148,9 @@ def _written_dual(dual: cp.Problem, tol: float, clock: Clock) -> Model:
 def _pair(solver: str | Sequence[str], options: Mapping[str, Any] | None) -> list[list[str]]:
     given = solver.split(",") if isinstance(solver, str) else solver
     if not (isinstance(given, Sequence) and len(given) in (1, 2)):
-        raise InputError(f"Name one cvxpy solver, or one for each of the two forms, not {solver!r}.")
+        raise InputError(
+            f"Name one cvxpy solver, or one for each of the two forms, not {solver!r}."
+        )
     pair = [solvers_named(given[0]), solvers_named(given[-1])]
     if options and any(len(names) > 1 for names in pair):
         raise InputError("options are a solver's own settings, so name the solver.")

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import splu
 
 from svmqp.lagrange import cones
 from svmqp.lagrange.arrays import Array
-from svmqp.lagrange.point import Point
+from svmqp.lagrange.point import Reading
 from svmqp.lagrange.search import Search, least_slack
 from svmqp.lagrange.sizes import Sizes
 from svmqp.lagrange.standard import Block, StandardForm
@@ -34,7 +34,7 @@ class Witness:
 
 
 def find_witness(
-    form: StandardForm, point: Point, z: Array, size: Sizes, scale: float, tol: float
+    form: StandardForm, point: Reading, z: Array, size: Sizes, scale: float, tol: float
 ) -> Witness:
     """Complete the user's multipliers `z`, which must be in their cones.
 
@@ -64,14 +64,14 @@ def _is_bound(form: StandardForm, block: Block) -> bool:
     return bool(simple and isinstance(block.cone, cones.HalfLine))
 
 
-def _settle_definitions(form: StandardForm, point: Point, z: Array) -> None:
+def _settle_definitions(form: StandardForm, point: Reading, z: Array) -> None:
     """Choose the definitions' multipliers by the chain rule: ∂L/∂t = 0 for each defined t."""
     if point.defining.size:
         square = sp.csc_array(form.A[point.defining][:, point.defined].T)
         z[point.defining] = splu(square).solve(form.gradient(point.u, z)[point.defined])
 
 
-def _settle_bounds(form: StandardForm, point: Point, z: Array, rows: Array, size: Sizes) -> None:
+def _settle_bounds(form: StandardForm, point: Reading, z: Array, rows: Array, size: Sizes) -> None:
     """Give each entry of ∂L/∂u to the closest bound that pushes against it, if one is close."""
     bounds = sp.coo_array(form.A[rows])
     row, column, slope = rows[bounds.row], bounds.col, bounds.data

@@ -4,15 +4,16 @@ Every size comes from the data or from the proof, never from the answer that is 
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from svmqp.check.conic.cones import Batch, Kind
+from svmqp.check.conic.exact import dot
 from svmqp.check.conic.program import ConicProgram
 from svmqp.check.conic.proof import Bounds
-from svmqp.core.arithmetic import UNIT, Vector, rationals
+from svmqp.core.arithmetic import UNIT, Vector, rationals, to_float
 
 # An optimum this small, relative to the objective's unit, cannot be told from 0.
 NOISE = 1e-10
@@ -20,6 +21,14 @@ NOISE = 1e-10
 CANCELLED = 64 * UNIT
 # A cone's breach is bracketed by these powers of 2, and found to within a factor of 2.
 BREACH_EXPONENTS = (-60, 68)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A solver's best `value` and `point`, where no proof could be had. It may be infinite."""
+
+    value: float
+    point: Vector
 
 
 def objective_scale(program: ConicProgram, bounds: Bounds) -> float:
@@ -47,17 +56,21 @@ def farthest(value: float, bounds: Bounds) -> float:
     return max(value - bounds.lower, bounds.upper - value) if math.isfinite(value) else math.inf
 
 
-def breaches(program: ConicProgram, slack: Vector, optimum: Vector) -> Vector:
+def breaches(
+    program: ConicProgram, slack: Vector, optimum: Vector, rows: Vector | None = None
+) -> Vector:
     """Return how far each cone's slack is outside it, on the cone's first row.
 
     It is measured by how far the unknowns would have to move, beyond the rounding of `optimum`.
     The unit is the optimum's largest entry but at most 1, so a shift of the origin hides nothing.
+    With `rows`, only the cones whose rows are all marked count.
     """
     A, sizes = abs(program.A), np.abs(optimum)
     unit = min(1.0, max(sizes.max(initial=0), program.units.max(initial=0)))
     reach, rounding = unit * A.sum(axis=1), 2 * UNIT * (A @ sizes)
     result = np.zeros(len(slack))
-    for batch in program.cones:
+    for whole in program.cones:
+        batch = whole if rows is None else whole.within(rows)
         lines = slack[batch.rows]
         size, spare = reach[batch.rows].max(axis=1), rounding[batch.rows].sum(axis=1)
         finite = np.isfinite(lines).all(axis=1)
@@ -87,6 +100,12 @@ def rounding_effect(program: ConicProgram, u: Vector, z: Vector) -> float:
     sizes = np.abs(u)
     terms = sizes @ (abs(program.P) @ sizes) + np.abs(program.q) @ sizes + abs(program.r)
     return float(8 * UNIT * (terms + np.abs(z) @ (abs(program.A) @ sizes)))
+
+
+def rounding_behind(data: Vector, ray: Vector) -> float | None:
+    """Return the change in each of `data` that defeats the ray, if it is as small as rounding."""
+    change = to_float(-dot(rationals(data), ray) / abs(ray[data != 0]).sum())
+    return change if change <= CANCELLED * np.abs(data).max() else None
 
 
 def error_bound(picker: Any, mu: Vector, gap: float) -> float:

@@ -56,6 +56,11 @@ class Batch:
         raised = {Kind.ROTATED: 2, Kind.POWER: width - 1}.get(self.kind, 1)
         return (np.arange(width) < raised).astype(float)
 
+    def within(self, rows: Vector) -> "Batch":
+        """Return the cones whose rows are all marked."""
+        kept = rows[self.rows].all(axis=1)
+        return Batch(self.kind, self.rows[kept], self.alpha[kept])
+
     def members(self, lines: Vector, *, dual: bool = False) -> Vector:
         """Tell of each line of rationals whether it is in its cone, or in that cone's dual."""
         if self.kind is Kind.ORIGIN:
@@ -63,7 +68,8 @@ class Batch:
         if self.kind is Kind.HALF_LINE:
             return np.asarray(lines[:, 0] >= 0)
         with ctx.workprec(BALL_BITS):
-            return np.array([self._has(*each, dual) for each in zip(lines, self.alpha, strict=True)])
+            found = [self._has(v, alpha, dual) for v, alpha in zip(lines, self.alpha, strict=True)]
+        return np.array(found, dtype=bool)
 
     def _has(self, v: Vector, alpha: Vector, dual: bool) -> bool:
         if self.kind is Kind.SECOND_ORDER:

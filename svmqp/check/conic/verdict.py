@@ -24,7 +24,7 @@ from svmqp.check.evidence import Evidence
 from svmqp.core.arithmetic import UNIT, Rows, Vector, floats, rationals, to_float
 from svmqp.display import number
 
-GAP, SAME_OPTIMUM = "gap", "same optimum"
+GAP, EXPRESSIONS = "gap", "expressions"
 NOT_SEMIDEFINITE = (
     "a quad_form's matrix is not proved semidefinite as stored. Rounding may have made it "
     f"indefinite, or it couples over {LARGEST_BLOCK:,} unknowns. Write sum_squares of a factor, or "
@@ -115,6 +115,14 @@ class Enclosure:
             return None
         return floats(self.proof.dual[0]), floats(self.proof.dual[1])
 
+    @property
+    def blur(self) -> float:
+        """About the most that rounding, of the data or of the point, changes the objective by."""
+        if self.point is None:
+            return 0.0
+        z = 0 * self.program.b if self.multipliers is None else self.multipliers[1]
+        return rounding_effect(self.program, self.point, z)
+
     def status(self, tol: float) -> str:
         """Return what is proved: "optimal", "infeasible", "unbounded" or "unknown"."""
         if self.bounds.has_no_optimum:
@@ -124,7 +132,9 @@ class Enclosure:
     def conditions(self, tol: float, whose: str, ray: str) -> list[Condition]:
         """Require a tight enclosure. `ray` tells of the ray, if one shows there is no optimum."""
         if self.bounds.has_no_optimum:
-            return [_fact("optimum", "there is one", False, f"{whose} is {self.status(tol)}: {ray}")]
+            return [
+                _fact("optimum", "there is one", False, f"{whose} is {self.status(tol)}: {ray}")
+            ]
         feasible, dual = self.point is not None, f"{whose}'s Lagrange dual"
         return [
             _fact("convexity", "P ⪰ 0", not self.curvature.untested, NOT_SEMIDEFINITE),
@@ -143,17 +153,16 @@ class Enclosure:
 
         `objective` is in the program's sense, and `slack` counts on the marked `rows`.
         """
-        assert self.point is not None and self.multipliers is not None
-        spare = rounding_effect(self.program, self.point, self.multipliers[1])
-        apart = farthest(objective, self.bounds) - self.bounds.gap - spare
-        outside = breaches(self.program, slack, self.point)[rows].max(initial=0)
+        assert self.point is not None
+        apart = farthest(objective, self.bounds) - self.bounds.gap - self.blur
+        outside = breaches(self.program, slack, self.point, rows).max(initial=0)
         residual = max(relative(apart, self.scale), float(outside))
         cause = (
             "the expressions as written do not agree with cvxpy's standard form of them, which "
             f"the bounds are about (by {number(residual, 2)}). An atom may be approximated"
         )
         note = "" if residual <= tol else cause
-        return Condition("expressions", "yours agree at the point", residual, tol, note=note)
+        return Condition(EXPRESSIONS, "yours agree at the point", residual, tol, note=note)
 
     def nearness(
         self, solved: ConicProgram, own: Vector, groups: Sequence[Rows], tol: float
@@ -162,7 +171,8 @@ class Enclosure:
 
         The dual's unknowns are w on the columns that P uses, then z. `groups` are the variables.
         """
-        assert self.point is not None and self.multipliers is not None
+        assert self.point is not None
+        assert self.multipliers is not None
         exact, u, sign, best = rationals(own), floats(own), 1, self.point
         if solved is not self.program:
             curved = np.diff(self.program.P.indptr) > 0
@@ -209,38 +219,6 @@ class Enclosure:
             for each in (self.point, u - self.point, self.program.units)
         )
         return relative(apart - doubt, best if best > doubt + root**2 * unit else max(best, unit))
-
-
-def least_difference(first: Bounds, second: Bounds) -> float:
-    """Return how far apart two optima are proved to be. It is 0 if their bounds meet."""
-    if first.lower <= second.upper and second.lower <= first.upper:
-        return 0.0
-    return math.nextafter(max(first.lower - second.upper, second.lower - first.upper), 0)
-
-
-def compared(primal: Enclosure, dual: Bounds, tol: float) -> tuple[Condition, bool]:
-    """Require that the primal's optimum is that of another problem, in the user's sense.
-
-    Also tell whether they are proved to differ by more than `tol`.
-    """
-    own = primal.stated
-    hull = Bounds(min(own.lower, dual.lower), max(own.upper, dual.upper))
-    scale = objective_scale(primal.program, hull)
-    residual = relative(hull.upper - hull.lower, scale)
-    least = least_difference(own, dual)
-    ends = [abs(end) for end in (own.lower, own.upper, dual.lower, dual.upper)]
-    size = max([0.0, *(end for end in (scale, *ends) if end < math.inf)])
-    differ = least > tol * size
-    note = ""
-    if differ:
-        amount = "" if least > 1e308 else f" by at least {number(least, 3)}"
-        note = f"the optima differ{amount}: the primal's is {_span(own)} and the dual's {_span(dual)}"
-    return Condition(SAME_OPTIMUM, "|p* − d*| / |p*|", residual, tol, note=note), differ
-
-
-def _span(bounds: Bounds) -> str:
-    low, high = number(bounds.lower, 9), number(bounds.upper, 9)
-    return low if low == high else f"in [{low}, {high}]"
 
 
 def _fact(name: str, statement: str, holds: bool, cause: str) -> Condition:
