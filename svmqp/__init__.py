@@ -31,11 +31,11 @@ if TYPE_CHECKING:
     from svmqp.teach.exercises import exercise as exercise
     from svmqp.teach.explorer import explore as explore
     from svmqp.teach.solver_grading import grade_solver as grade_solver
+    from svmqp.verifying import verify as verify
     from svmqp.workflow.checking import check_kkt as check_kkt
     from svmqp.workflow.comparison import compare_solvers as compare_solvers
     from svmqp.workflow.separation import separability as separability
     from svmqp.workflow.solving import solve as solve
-    from svmqp.workflow.verification import verify as verify
 
 _HOMES = {
     "Claim": "solvers.protocol",
@@ -64,7 +64,7 @@ _HOMES = {
     "save_answer": "saved.saving",
     "separability": "workflow.separation",
     "solve": "workflow.solving",
-    "verify": "workflow.verification",
+    "verify": "verifying",
 }
 
 _load, __dir__, __all__ = lazily(__name__, _HOMES)

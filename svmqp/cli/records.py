@@ -6,6 +6,8 @@ from typing import Any
 
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import Condition
+from svmqp.core.problem import SVMProblem
+from svmqp.saved.digests import fingerprint, versions
 from svmqp.workflow.solution import Solution
 
 
@@ -23,6 +25,11 @@ def certificate_record(certificate: Certificate) -> dict[str, Any]:
         "proofs": condition_records(certificate.proofs),
         "notes": certificate.notes,
     }
+
+
+def origin_record(problem: SVMProblem) -> dict[str, Any]:
+    """Return what a reader needs to tell whether another run had the same data and software."""
+    return {"fingerprint": fingerprint(problem), "versions": versions()}
 
 
 def solution_record(solution: Solution) -> dict[str, Any]:

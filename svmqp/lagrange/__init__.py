@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from svmqp.lagrange.dual import dualize as dualize
     from svmqp.lagrange.kkt import KKTReport as KKTReport
     from svmqp.lagrange.kkt import check_kkt as check_kkt
+    from svmqp.lagrange.result import ModelVerification as ModelVerification
     from svmqp.lagrange.trial import check_dual as check_dual
     from svmqp.lagrange.verdict import DualCheck as DualCheck
     from svmqp.symbolic.program import Program as Program
@@ -20,6 +21,7 @@ _HOMES = {
     "Dual": "lagrange.dual",
     "DualCheck": "lagrange.verdict",
     "KKTReport": "lagrange.kkt",
+    "ModelVerification": "lagrange.result",
     "Program": "symbolic.program",
     "check_dual": "lagrange.trial",
     "check_kkt": "lagrange.kkt",

@@ -18,7 +18,7 @@ PENALTIES = (0.002, 0.03, 0.4, 3.0, 40.0, 700.0, 1e6)
 # Values for a builder's other parameters, by name. Any other name gets those of ε.
 EPSILONS = (0.1, 0.02, 0.35, 0.7)
 SHARES = (0.2, 0.05, 0.45, 0.11, 0.8)
-VALUES = {"nu": SHARES, "ν": SHARES, "tau": SHARES, "l1_ratio": SHARES}
+VALUES: dict[str, Sequence[float]] = {"nu": SHARES, "ν": SHARES, "tau": SHARES, "l1_ratio": SHARES}
 VALUES |= dict.fromkeys(("epsilon", "eps", "ε"), EPSILONS)
 
 

@@ -23,24 +23,25 @@ def require_small_problem(problem: cp.Problem) -> None:
         constant.value.nnz if sp.issparse(constant.value) else np.count_nonzero(constant.value)
         for constant in problem.constants()
     )
-    _require("unknowns", sum(variable.size for variable in problem.variables()))
-    _require("rows", sum(constraint.size for constraint in problem.constraints))
-    _require("nonzeros", max(nonzeros, default=0))
+    require_within("unknowns", sum(variable.size for variable in problem.variables()))
+    require_within("rows", sum(constraint.size for constraint in problem.constraints))
+    require_within("nonzeros", int(max(nonzeros, default=0)))
 
 
 def require_small_program(program: ConicProgram) -> None:
     """Refuse a standard form that is past a limit."""
-    _require("unknowns", len(program.q))
-    _require("rows", len(program.b))
-    _require("nonzeros", program.A.nnz + program.P.nnz)
+    require_within("unknowns", len(program.q))
+    require_within("rows", len(program.b))
+    require_within("nonzeros", program.A.nnz + program.P.nnz)
     for batch in program.cones:
         if batch.kind is Kind.SEMIDEFINITE:
-            _require("rows in one semidefinite cone", round(batch.rows.shape[1] ** 0.5))
+            require_within("rows in one semidefinite cone", round(batch.rows.shape[1] ** 0.5))
 
 
-def _require(what: str, count: int) -> None:
+def require_within(what: str, count: int) -> None:
+    """Refuse a count that is past its limit."""
     if count > LIMITS[what]:
         raise TooLargeError(
-            f"The problem has {count:,} {what}, and proofs are limited to {LIMITS[what]:,}. Verify "
-            "the same model on part of the data, or check an answer with lagrange.check_kkt."
+            f"The problem has {count:,} {what}, and proofs are limited to {LIMITS[what]:,}. Prove "
+            "the same model on part of the data. lagrange.check_kkt checks an answer of any size."
         )

@@ -16,8 +16,6 @@ from svmqp.core.arithmetic import floats, rationals
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.cones import cone_of
 
-# Rounds of scaling rows and columns in turn. More change little.
-SCALING_ROUNDS = 4
 # A magnified inequality with more slack than this is given this much, which spares the solver.
 FAR = 1e6
 
@@ -91,23 +89,6 @@ def magnified(program: ConicProgram, centre: Array, factor: float) -> ConicProgr
     if factor > 1:
         b = np.where(program.linear & ~program.equalities, np.minimum(b, FAR), b)
     return replace(program, P=program.P / factor, q=q, r=0.0, b=b)
-
-
-def equilibrium(A: Any, cones: list[Batch]) -> tuple[Array, Array]:
-    """Return powers of two for the rows and columns that bring A's entries near 1.
-
-    The rows of a cone share one, which keeps its points inside.
-    """
-    entries = sp.coo_array(A)
-    entries.eliminate_zeros()
-    (m, n), sizes, i, j = A.shape, np.log2(np.abs(entries.data)), entries.row, entries.col
-    rows, columns = np.zeros(m), np.zeros(n)
-    for _ in range(SCALING_ROUNDS):
-        rows = -np.bincount(i, sizes + columns[j], m) / np.maximum(np.bincount(i, minlength=m), 1)
-        for batch in cones:
-            rows[batch.rows] = rows[batch.rows].mean(axis=1, keepdims=True)
-        columns = -np.bincount(j, sizes + rows[i], n) / np.maximum(np.bincount(j, minlength=n), 1)
-    return np.exp2(rows.round()), np.exp2(columns.round())
 
 
 def linear_batch(kind: Kind, rows: Array) -> Batch:

@@ -19,8 +19,8 @@ from svmqp.check.conic.exact import ExactMatrix, dot
 from svmqp.check.conic.program import ConicProgram
 from svmqp.core.arithmetic import floats, rationals
 from svmqp.lagrange.arrays import Array
-from svmqp.lagrange.programs import equilibrium
 from svmqp.lagrange.running import Clock
+from svmqp.lagrange.scaling import units_of
 
 # Each round gains nine digits or more. A point that needs more is on nearly dependent rows.
 ROUNDS = 10
@@ -51,13 +51,15 @@ def project(
     """Return a rational point that meets the linear rows, and has s = 0 on the rows `held`."""
     equal = program.equalities if held is None else program.equalities | held
     used, point = program.linear | equal, rationals(start)
-    row_scales, column_scales = equilibrium(program.A, [])
-    scaled = sp.csr_array(sp.diags_array(row_scales) @ program.A @ sp.diags_array(column_scales))
+    scaled = None
     for _ in range(ROUNDS):
         slack = program.slack(point)
         broken = used & np.where(equal, slack != 0, slack < 0)
         if not broken.any():
             return point
+        if scaled is None:
+            units = units_of(program, matrix_only=True)
+            row_scales, scaled = units.rows, units.applied(program).A
         worst = abs(slack[broken] * rationals(row_scales[broken])).max()
         magnified = floats(slack / worst)
         near = used & (equal | (magnified < OUT_OF_REACH / row_scales))

@@ -74,7 +74,7 @@ class Feasible:
         return point
 
     def _holds(self, point: Array) -> bool:
-        return self.program.linear.all() or self.program.holds(self.program.slack(point))
+        return bool(self.program.linear.all()) or self.program.holds(self.program.slack(point))
 
     def _projected(self, start: Array, held: Array | None = None) -> Array | None:
         found = project(self.program, start, self.clock, held)
@@ -90,9 +90,12 @@ class Feasible:
         if (inner := self._interior[0]) is None:
             return None
         edge, deep = self.program.slack(point), self.program.slack(inner)
-        place = bisect_left(
-            SHARES, True, key=lambda t: self.program.holds(edge + (deep - edge) * t)
-        )
+        rows = np.zeros(len(edge), dtype=bool)
+        for batch in self.program.cones:
+            rows[batch.rows[~batch.members(edge[batch.rows])]] = True
+        broken, edge, step = restricted(self.program, rows), edge[rows], deep[rows] - edge[rows]
+        place = bisect_left(SHARES, True, key=lambda share: broken.holds(edge + step * share))
+        place = min(place, len(SHARES) - 1)
         return np.asarray(point + (inner - point) * SHARES[place])
 
     def _interior_points(self, near: Array) -> Iterator[Array]:

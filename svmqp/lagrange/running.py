@@ -1,8 +1,10 @@
 """Hand a program to a cvxpy solver, and read back its point and its multipliers."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import cvxpy as cp
@@ -10,13 +12,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.check.conic.program import ConicProgram
-from svmqp.core.arithmetic import rationals
+from svmqp.core.arithmetic import floats, rationals
 from svmqp.errors import InputError
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.cones import cone_of
-from svmqp.lagrange.programs import curved_columns, equilibrium, magnified
+from svmqp.lagrange.programs import curved_columns, magnified
+from svmqp.lagrange.scaling import Units, boost, units_of
 from svmqp.solvers.backend import run_cvxpy
-from svmqp.solvers.registry import is_installed
 
 # Tried in this order by "auto", and to find a proof's points.
 SOLVERS = ("clarabel", "piqp", "ecos", "highs", "osqp", "scs")
@@ -65,20 +67,20 @@ def run(
     solver: str,
     accuracy: float,
     clock: Clock,
-    *,
-    scaled: bool = False,
     options: dict[str, Any] | None = None,
+    *,
+    careful: bool = False,
 ) -> Iterate:
-    """Solve the program. With `scaled` the solver sees it in units that make its data near 1."""
+    """Solve the program."""
     if clock.is_out:
         return Iterate(OUT_OF_TIME)
-    if scaled:
-        return _run_scaled(program, solver, accuracy, clock, options)
     if not len(program.q):
         return Iterate(cp.OPTIMAL, program.q, 0 * program.b)
     problem, unknowns, stated = _as_cvxpy(program)
     options = ITERATION_LIMITS.get(solver, {}) | (options or {})
-    status = run_cvxpy(problem, solver, tol=accuracy, time_limit=clock.left, options=options).status
+    status = run_cvxpy(
+        problem, solver, tol=accuracy, time_limit=clock.left, options=options, careful=careful
+    ).status
     if status not in cp.settings.SOLUTION_PRESENT:
         return Iterate(status)
     u, z = np.zeros(len(program.q)), np.zeros(len(program.b))
@@ -90,21 +92,9 @@ def run(
     return Iterate(status, u, z) if np.isfinite(np.append(u, z)).all() else Iterate(status)
 
 
-def _run_scaled(
-    program: ConicProgram, solver: str, accuracy: float, clock: Clock, options: Any
-) -> Iterate:
-    rows, columns = equilibrium(sp.hstack([program.A, program.b[:, None]]), program.cones)
-    rows, columns = rows * columns[-1], columns[:-1] / columns[-1]
-    R, C = sp.diags_array(rows), sp.diags_array(columns)
-    P, q = sp.csr_array(C @ program.P @ C), columns * program.q
-    terms = np.abs(np.append(q, P.diagonal()))
-    cost = np.exp2(np.log2(terms[terms > 0]).mean().round()) if terms.any() else 1.0
-    A = sp.csr_array(R @ program.A @ C)
-    copy = replace(program, P=P / cost, q=q / cost, A=A, b=rows * program.b)
-    found = run(copy, solver, accuracy, clock, options=options)
-    if found.u is None or found.z is None:
-        return found
-    return Iterate(found.status, columns * found.u, cost * rows * found.z)
+@cache
+def _known_solvers() -> list[str]:
+    return [name.lower() for name in cp.installed_solvers()]
 
 
 def _as_cvxpy(program: ConicProgram) -> tuple[cp.Problem, list[Any], list[list[cp.Constraint]]]:
@@ -130,28 +120,45 @@ def attempts(
     solver: str,
     accuracy: float,
     clock: Clock,
-    factors: Iterable[float] = MAGNIFICATIONS,
+    factors: Sequence[float] = MAGNIFICATIONS,
     options: dict[str, Any] | None = None,
 ) -> Iterator[Iterate]:
-    """Ask one solver again and again: more tightly, in better units, then around its own answer."""
-    centre = None
-    for asked, scaled in dict.fromkeys([(accuracy, False), (TIGHT, False), (TIGHT, True)]):
-        found = run(program, solver, min(asked, accuracy), clock, scaled=scaled, options=options)
+    """Ask one solver again and again: more tightly, in better units, and around its own answer."""
+
+    def refined(units: Units, careful: bool) -> Iterator[Iterate]:
+        own = units.applied(program)
+        found = run(own, solver, min(accuracy, TIGHT), clock, options, careful=careful)
+        yield _in_first_units(found, units)
+        for factor in factors if found.u is not None else ():
+            assert found.u is not None
+            centre, T = rationals(found.u), boost(own, floats(found.u))
+            local = magnified(own, centre, factor)
+            local = replace(local, A=sp.csr_array(T @ local.A), b=T @ local.b)
+            step = run(local, solver, TIGHT, clock, options, careful=careful)
+            if step.u is not None:
+                found = Iterate(step.status, centre + rationals(step.u / factor), T.T @ step.z)
+                yield _in_first_units(found, units)
+
+    if accuracy > TIGHT:
+        yield run(program, solver, accuracy, clock, options)
+    plain = refined(Units(np.ones(len(program.b)), np.ones(len(program.q))), accuracy > TIGHT)
+    yield next(plain)
+    for found in refined(units_of(program), False):
         yield found
-        if found.u is not None and (centre is None or found.status == cp.OPTIMAL):
-            centre = found.u
-    for factor in factors:
-        if centre is None:
-            return
-        found = run(magnified(program, centre, factor), solver, TIGHT, clock, options=options)
-        if found.u is not None:
-            centre = rationals(centre) + rationals(found.u / factor)
-            yield replace(found, u=centre)
+        yield from islice(plain, 1)
+    yield from plain
+
+
+def _in_first_units(found: Iterate, units: Units) -> Iterate:
+    if found.u is None:
+        return found
+    u = rationals(found.u) * rationals(units.columns)
+    return Iterate(found.status, u, units.cost * units.rows * found.z)
 
 
 def installed(solvers: Iterable[str]) -> list[str]:
     """Return those of the solvers that cvxpy can use here."""
-    return [name for name in solvers if is_installed(name)]
+    return [name for name in solvers if name in _known_solvers()]
 
 
 def solvers_named(name: str) -> list[str]:
@@ -159,7 +166,7 @@ def solvers_named(name: str) -> list[str]:
     wanted = name.strip().lower() if isinstance(name, str) else None
     if wanted == "auto":
         return installed(SOLVERS)
-    known = [each.lower() for each in cp.installed_solvers()]
+    known = _known_solvers()
     if wanted not in known:
         raise InputError(f"No solver {name!r} is installed in cvxpy. Use auto, {', '.join(known)}.")
     return [wanted]

@@ -1,8 +1,11 @@
-"""Two SHA-256 digests: of the training data, and of a saved file's own content."""
+"""What identifies a run: digests of the data and of a saved file, and the packages' versions."""
 
 import json
+import platform
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import sha256
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,11 @@ from scipy import sparse
 from svmqp.core.arithmetic import Matrix, Vector, floats, is_rational, rationals
 from svmqp.core.matrix_space import BLOCK_ENTRIES
 from svmqp.core.problem import SVMProblem
+
+PACKAGES = (
+    *("svmqp", "numpy", "scipy", "python-flint", "cvxpy"),
+    *("clarabel", "ecos", "highspy", "osqp", "piqp", "scs"),
+)
 
 
 def fingerprint(problem: SVMProblem) -> str:
@@ -35,6 +43,19 @@ def fingerprint(problem: SVMProblem) -> str:
             rounded = np.flatnonzero(exact != rationals(floats(exact)))
             whole.update("".join(f"{name} {k} {exact[k]}\n" for k in rounded).encode())
     return whole.hexdigest()
+
+
+def versions() -> dict[str, str]:
+    """Return the versions of Python and of the installed packages that a verdict may rest on.
+
+    >>> {"python", "numpy", "cvxpy"} <= set(versions())
+    True
+    """
+    found = {"python": platform.python_version()}
+    for name in PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found
 
 
 def checksum(record: Mapping[str, Any]) -> str:

@@ -81,6 +81,12 @@ class Verification(Displayable):
             first, second = rationals(first), rationals(second)
         return to_float(root_above(space.bounded_norm_sq(first - second)[0]))
 
+    def save_proof(self, path: Any) -> None:
+        """Write the proof of a linear SVM, for `svmqp/check_proof.py` to check."""
+        from svmqp.saved.svm_proof import save_svm_proof
+
+        save_svm_proof(self, path)
+
     def verdict(self) -> str:
         """Return the outcome in one sentence."""
         if not self.ok:

@@ -1,5 +1,7 @@
 """Random LPs and QPs whose solution is chosen first, in units of any size."""
 
+from fractions import Fraction
+
 import cvxpy as cp
 import numpy as np
 
@@ -28,3 +30,25 @@ def planted(seed, *, decades=0, style="constraints", quadratic=True):
         objective += 3 * cost * (1 / unit) @ cp.neg(x)
     x.value = best * unit
     return cp.Problem(cp.Minimize(objective), constraints), x, unit
+
+
+def exactly_planted(seed, *, quadratic=True, bits=12, far=2**24):
+    """Return a problem whose data float64 holds exactly, its optimum, and its solution.
+
+    Every unit is a power of two up to 2^±bits, and the solution lies up to `far` from the origin.
+    """
+    rng = np.random.default_rng(seed)
+    n, m = 5, 8
+    unit, row, cost = (2.0 ** rng.integers(-bits, bits + 1, size) for size in (n, m, None))
+    best = rng.integers(-far, far, n)
+    G, R = rng.integers(-5, 6, (m, n)), rng.integers(-3, 4, (n - seed % 2, n)) * quadratic
+    alpha = np.r_[rng.integers(1, 4, 4), 0, 0, 0, 0]
+    h, P = G @ best + np.r_[0, 0, 0, 0, 0, 1, 2, 3], R.T @ R
+    q = -P @ best - G.T @ alpha
+    x = cp.Variable(n, name="x")
+    objective = (cost * q / unit) @ x + cp.quad_form(x, cost * P / np.outer(unit, unit) / 2)
+    rows = (row[:, None] * G / unit) @ x
+    constraints = [rows[0] == row[0] * h[0], rows[1:] <= (row * h)[1:]]
+    whole = best.astype(object)
+    value = (Fraction(whole @ P @ whole, 2) + q @ whole) * Fraction(cost)
+    return cp.Problem(cp.Minimize(objective), constraints), value, best * unit

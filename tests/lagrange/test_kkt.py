@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from svmqp.errors import InputError
-from svmqp.lagrange import check_kkt, search
+from svmqp.lagrange import check_kkt, limits, search
 from svmqp.solvers.backend import run_cvxpy
 from tests.lagrange.planted import planted
 from tests.lagrange.variants import hinge
@@ -201,14 +201,72 @@ def test_a_failed_search_fails_the_check_and_a_qp_needs_none(monkeypatch):
     assert check_kkt(solved(ZOO["bounds"]())).ok
 
 
+def test_offsets_and_large_multipliers_hide_nothing():
+    x, hours = cp.Variable(2), np.linspace(0, 3600, 21)
+    apart, heights = x[1] - x[0], 3 + 5 * hours / 3600
+    for arguments in (
+        (cp.sum_squares(x - 1e6), [apart >= 1, apart <= -1], x, [1e6, 1e6], [0, 0]),
+        (apart, [x[0] >= 1.7e9, apart >= 600], x, [1.7e9, 1.7e9 + 1500], [0, 1]),
+        (x[0], [cp.sum(x) >= 1, cp.sum(x) <= 1, x >= -5], x, [0, 1], [1e7, 1e7, [0, 0]]),
+        (cp.sum_squares((1.7e9 + hours) * x[0] + x[1] - heights), [], x, [0, heights.mean()]),
+        (x[0], [x[0] >= 1e9, apart >= 1], x, [1e9, 1e9], [1, 0]),
+        (x[0], [x[0] >= 1e9, cp.norm(x - 1e9) <= 1], x, [1e9, 1e9 + 2], [1, 0]),
+        (x[0], [x[0] >= 1e9, cp.sqrt(apart) >= -1], x, [1e9, 1e9 - 1], [1, 0]),
+        (0, [apart >= 1], x, [1e17, 1e17], [0]),
+        (1e-9 * x[0] + x[1], [x[1] >= 1, x[1] - 1e-9 * x[0] >= 1], x, [0, 1], [1, 0]),
+    ):
+        assert not check_kkt(at(*arguments))
+
+
+def test_without_a_proof_the_report_says_so(monkeypatch):
+    x = cp.Variable(2)
+    rules = [x[0] >= 1.7e9, x[1] - x[0] >= 600]
+    right = at(x[1] - x[0], rules, x, [1.7e9, 1.7e9 + 600], [0, 1])
+    report = check_kkt(right)
+    assert (report.ok, report.proved, report.lower <= 600 <= report.upper) == (True, True, True)
+    monkeypatch.setitem(limits.LIMITS, "rows", 1)
+    report = check_kkt(right)
+    assert (report.ok, report.proved) == (True, False)
+    assert "not proved" in repr(report).splitlines()[0]
+    assert not check_kkt(at(x[1] - x[0], rules, x, [1.7e9, 1.7e9 + 1500], [0, 1]))
+
+
+def test_a_problem_that_only_rounding_makes_infeasible_is_not_proved():
+    x = cp.Variable(2)
+    rules = [x == [0.1, 0.2], cp.sum(x) == 0.3]
+    report = check_kkt(at(cp.sum(x), rules, x, [0.1, 0.2], [[0, 0], -1]))
+    assert (report.ok, report.proved) == (True, False)
+    assert "infeasible as stored" in repr(report)
+
+
+@pytest.mark.parametrize("name", [*CONSTRAINTS, "lp", "hermitian", "complex_vector", "feasibility"])
+def test_missing_multipliers_are_found(name):
+    problem = solved(ZOO[name]())
+    for multiplier in (v for constraint in problem.constraints for v in constraint.dual_variables):
+        multiplier.save_value(None)
+    report = check_kkt(problem)
+    assert report.ok, report
+    for constraint, found in report.multipliers.items():
+        assert constraint.dual_variables[0].value is None
+        values = found if isinstance(found, list) else [found]
+        for multiplier, value in zip(constraint.dual_variables, values, strict=True):
+            multiplier.save_value(value)
+    assert check_kkt(problem, tol=1e-5).ok
+
+
+def test_no_multipliers_make_a_wrong_point_right():
+    x = cp.Variable(2)
+    for value in ([1, 1.01], [0.99, 1.01]):
+        x.value = np.array(value)
+        assert not check_kkt(cp.Problem(cp.Minimize(cp.sum(x)), [x >= 1]))
+
+
 def test_missing_values_and_bad_tolerances_are_explained():
     x = cp.Variable(2, name="x")
     problem = cp.Problem(cp.Minimize(cp.sum(x)), [(x >= 1).set_label("floor")])
     with pytest.raises(InputError, match="x has no value"):
         check_kkt(problem)
     x.value = np.ones(2)
-    with pytest.raises(InputError, match=r"no multiplier for constraint 0 \(floor\)"):
-        check_kkt(problem)
     problem.constraints[0].save_dual_value(np.ones(3))
     with pytest.raises(InputError, match="3 entries, and needs 2"):
         check_kkt(problem)

@@ -5,23 +5,23 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from svmqp import verify
 from svmqp.errors import InputError, NotConvexError
-from svmqp.lagrange import check_dual, optimum, trial
+from svmqp.lagrange import check_dual, running, trial
 from svmqp.lagrange.instances import generated
-from svmqp.lagrange.rays import has_descent_ray, is_infeasible
-from svmqp.lagrange.standard import standard_form
 from svmqp.solvers.backend import run_cvxpy
 from tests.lagrange import variants
 from tests.lagrange.variants import VARIANTS, hinge, hinge_dual
 from tests.lagrange.zoo import solved
 
 THREE_POINTS = ([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]], [1, 1, -1], 1.0)
+ONE_C = {"C": [0.4]}
 FAULTS = [(name, fault) for name, (*_, faults) in VARIANTS.items() for fault in faults]
 
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_right_dual_is_accepted(name):
-    result = check_dual(*VARIANTS[name][:2])
+    result = check_dual(*VARIANTS[name][:2], parameters=None if name == "hinge" else ONE_C)
     assert result.ok, result
     assert f"agrees on {result.agreed} instances" in repr(result)
     assert ("written as a minimisation" in repr(result)) == (name == "one_class")
@@ -31,7 +31,9 @@ def test_a_right_dual_is_accepted(name):
 def test_a_wrong_dual_is_rejected(name, fault, monkeypatch):
     monkeypatch.setattr(trial, "MOST_SHRINKS", 0)
     primal, dual, _ = VARIANTS[name]
-    result = check_dual(primal, partial(dual, fault=fault))
+    chosen = None if fault in variants.REGIME_FAULTS[1:] else {"C": [0.4, 0.03, 700.0]}
+    chosen = {"C": [700.0]} if fault == "wrong at large C" else chosen
+    result = check_dual(primal, partial(dual, fault=fault), parameters=chosen)
     assert not result.ok
     assert result.counterexample is not None
 
@@ -79,7 +81,7 @@ def test_a_solver_that_stops_early_decides_nothing(iterations, monkeypatch):
         run_cvxpy(problem, solver, options={"max_iter": iterations})
         return run_cvxpy(cp.Problem(cp.Minimize(cp.Variable() ** 2)), solver)
 
-    monkeypatch.setattr(optimum, "run_cvxpy", hasty)
+    monkeypatch.setattr(running, "run_cvxpy", hasty)
     result = check_dual(hinge, hinge_dual, [THREE_POINTS], solver="clarabel")
     assert (result.ok, result.counterexample, len(result.undecided)) == (False, None, 1)
     assert "not confirmed" in repr(result)
@@ -93,17 +95,75 @@ def test_a_solver_that_cannot_take_the_problem_decides_nothing():
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
 @pytest.mark.parametrize("name", ["hinge", "hard_margin"])
 def test_badly_scaled_data_never_convicts_a_right_dual(name, unit):
-    (X, y, _), (apart, labels, C) = generated(0)[:2]
+    (X, y, _), (apart, labels, C) = generated(0, ONE_C)[:2]
     instances = [(X * unit, y, 1.0), (apart + 1 / unit, labels, C)]
     assert check_dual(*VARIANTS[name][:2], instances, time_limit=0.1).counterexample is None
 
 
 def test_rays_are_found_only_where_there_is_no_optimum():
-    overlapping, separable = generated(0)[:2]
+    overlapping, separable = generated(0, ONE_C)[:2]
     tiny = (separable.X * 1e-6, separable.y, None)
     for instance, expected in ((overlapping, True), (separable, False), (tiny, False)):
-        assert is_infeasible(standard_form(variants.hard_margin(*instance)), 5) == expected
-        assert has_descent_ray(standard_form(variants.hard_margin_dual(*instance)), 5) == expected
+        X, y, _ = instance
+        a = cp.Variable(len(y), nonneg=True)
+        dual = cp.Problem(cp.Maximize(cp.sum(a) - cp.sum_squares((X.T * y) @ a) / 2), [y @ a == 0])
+        assert (verify(variants.hard_margin(*instance)).status == "infeasible") == expected
+        assert (verify(dual).status == "unbounded") == expected
+
+
+def ridge(X, y, C):
+    w, b = cp.Variable(X.shape[1]), cp.Variable()
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * cp.sum_squares(X @ w + b - y)))
+
+
+def test_a_dual_that_holds_only_for_labels_is_caught_on_real_targets(monkeypatch):
+    monkeypatch.setattr(trial, "MOST_SHRINKS", 0)
+
+    def copied(X, y, C):
+        a = cp.Variable(len(y))
+        value = cp.sum(a) - cp.sum_squares((X.T * y) @ a) / 2 - cp.sum_squares(a) / (4 * C)
+        return cp.Problem(cp.Maximize(value), [y @ a == 0])
+
+    result = check_dual(ridge, copied, parameters=ONE_C)
+    assert result.counterexample.instance.real_targets
+    assert "real_targets=False" in repr(result)
+    result = check_dual(ridge, copied, parameters=ONE_C, real_targets=False)
+    assert result.ok
+    assert "10 with labels ±1; none with other targets" in repr(result)
+    assert all(each.proved for each in result.trials)
+
+
+def test_a_primal_that_reads_only_the_signs_gets_only_labels():
+    result = check_dual(lambda X, y, C: hinge(X, np.sign(y), C), hinge_dual, parameters=ONE_C)
+    assert (result.ok, len(result.trials)) == (True, 10)
+
+
+def test_further_parameters_are_varied_and_passed_by_name(monkeypatch):
+    monkeypatch.setattr(trial, "MOST_SHRINKS", 0)
+
+    def primal(X, y, C, epsilon):
+        w = cp.Variable(X.shape[1])
+        loss = cp.sum(cp.pos(cp.abs(X @ w - y) - epsilon))
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * loss))
+
+    def dual(X, y, *, epsilon, C):
+        a = cp.Variable(len(y))
+        value = y @ a - epsilon * cp.norm1(a) - cp.sum_squares(X.T @ a) / 2
+        return cp.Problem(cp.Maximize(value), [cp.abs(a) <= C])
+
+    result = check_dual(primal, dual, parameters=ONE_C)
+    assert result.ok
+    assert "C 0.4; epsilon from 0.02 to 0.7" in repr(result)
+    assert check_dual(primal, dual, [(*THREE_POINTS, 0.3)]).ok
+    fixed = check_dual(primal, lambda X, y, C, _: dual(X, y, C=C, epsilon=0.1), parameters=ONE_C)
+    assert fixed.counterexample.instance.parameters["epsilon"] != 0.1
+
+
+def test_a_dual_that_is_wrong_only_at_a_huge_c_is_caught(monkeypatch):
+    monkeypatch.setattr(trial, "MOST_SHRINKS", 0)
+    monkeypatch.setattr(trial, "generated", lambda *arguments: generated(*arguments)[::10])
+    result = check_dual(hinge, lambda X, y, C: hinge_dual(X, y, min(C, 1e5)))
+    assert result.counterexample.instance.C == 1e6
 
 
 def test_agreeing_only_on_zero_is_not_agreement():

@@ -73,7 +73,7 @@ def breaches(
         batch = whole if rows is None else whole.within(rows)
         lines = slack[batch.rows]
         size, spare = reach[batch.rows].max(axis=1), rounding[batch.rows].sum(axis=1)
-        finite = np.isfinite(lines).all(axis=1)
+        finite = np.asarray(np.isfinite(lines).all(axis=1))
         found = _breach(batch, np.where(finite[:, None], lines, 0), size, spare)
         result[batch.rows[:, 0]] = np.where(finite, found, np.inf)
     return result

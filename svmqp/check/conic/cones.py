@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 
-from svmqp.check.conic.exact import dot
+from svmqp.check.conic.exact import over_one_denominator
 from svmqp.core.arithmetic import Rows, Scalar, Vector, rationals
 from svmqp.core.semidefinite import is_semidefinite
 
@@ -50,11 +50,11 @@ class Batch:
         """A direction, for one cone, that leads into its interior from any of its points."""
         width = self.rows.shape[1]
         if self.kind is Kind.SEMIDEFINITE:
-            return np.eye(math.isqrt(width)).ravel()
+            return np.asarray(np.eye(math.isqrt(width)).ravel())
         if self.kind is Kind.EXPONENTIAL:
             return np.array([-1.0, 1.0, 1.0])
         raised = {Kind.ROTATED: 2, Kind.POWER: width - 1}.get(self.kind, 1)
-        return (np.arange(width) < raised).astype(float)
+        return np.where(np.arange(width) < raised, 1.0, 0.0)
 
     def within(self, rows: Vector) -> "Batch":
         """Return the cones whose rows are all marked."""
@@ -72,10 +72,12 @@ class Batch:
         return np.array(found, dtype=bool)
 
     def _has(self, v: Vector, alpha: Vector, dual: bool) -> bool:
+        v = over_one_denominator(v)[0]  # A cone does not notice a positive factor.
         if self.kind is Kind.SECOND_ORDER:
-            return bool(v[0] >= 0 and dot(v[1:], v[1:]) <= v[0] ** 2)
+            return bool(v[0] >= 0 and v[1:] @ v[1:] <= v[0] ** 2)
         if self.kind is Kind.ROTATED:
-            return bool(v[0] >= 0 and v[1] >= 0 and dot(v[2:], v[2:]) <= 2 * v[0] * v[1])
+            return bool(v[0] >= 0 and v[1] >= 0 and v[2:] @ v[2:] <= 2 * v[0] * v[1])
+        v = v * fmpq(1)
         if self.kind is Kind.EXPONENTIAL:
             return _is_exponential(v[0] - v[1], -v[0], v[2]) if dual else _is_exponential(*v)
         if self.kind is Kind.POWER:

@@ -18,6 +18,8 @@ from svmqp.core.semidefinite import MOST_WORK, Squares, as_squares
 
 # A connected block of P that is not diagonally dominant is tested densely, up to this order.
 LARGEST_BLOCK = 2000
+# And up to this order where only a bound on the variables' error is at stake.
+LARGEST_FOR_ERRORS = 400
 # Shifts to try, in units of order·ε·diagonal. Rounding a Gram matrix costs about one such unit.
 SHIFTS = (8, 256)
 # Exact elimination is cut short at this much work where a shift can stand in for it.
@@ -45,19 +47,20 @@ def curvature_of(program: ConicProgram) -> Curvature:
     """Test P, one connected block at a time."""
     low, high = np.full(len(program.q), -np.inf), np.full(len(program.q), np.inf)
     shift, blocks = _dominance(program.P)
-    if blocks:
+    if np.any(shift > 0):
         low, high = _box(program)
     squares, untested = [], 0
     for columns in blocks:
-        confined = bool(np.isfinite(high[columns] - low[columns]).all())
-        found = None
-        if len(columns) <= LARGEST_BLOCK:
-            found = _block_shift(program.P[columns][:, columns].toarray(), confined)
-        if found is None:
-            untested += len(columns)
+        block, dominant = program.P[columns][:, columns], shift[columns].max() <= 0
+        if dominant:
+            found = _strong_convexity(block, LARGEST_FOR_ERRORS)
         else:
+            found = _block_shift(block, bool(np.isfinite(high[columns] - low[columns]).all()))
+        if found is not None:
             shift[columns] = found[0]
             squares.append((columns, found[1]))
+        elif not dominant:
+            untested += len(columns)
     return Curvature(shift, squares, low, high, untested)
 
 
@@ -74,57 +77,61 @@ def implied_convexity(program: ConicProgram, mu: Vector, own: Vector) -> Vector:
     chosen = chosen[mu[lent.col[chosen]] > 0]
     weights = np.sqrt(mu[lent.col[chosen]]) / lent.data[chosen]
     M = sp.csr_array(sp.diags_array(weights) @ A[lent.row[chosen]] @ sp.diags_array(own * 1.0))
+    longest = np.diff(M.indptr).max(initial=0)
+    if not 0 < longest <= LARGEST_FOR_ERRORS:
+        return np.zeros(len(mu))
     H = M.T @ M + sp.diags_array(mu * own)
-    if not (chosen.size and H.nnz <= LARGEST_BLOCK**2 / 16 and np.isfinite(H.data).all()):
+    if not np.isfinite(H.data).all():
         return np.zeros(len(mu))
     shift, blocks = _dominance(H := sp.csr_array((H + H.T) / 2))
     for columns in blocks:
-        small = len(columns) <= LARGEST_BLOCK / 4
-        found = _strong_convexity(rationals(H[columns][:, columns].toarray())) if small else None
-        shift[columns] = -found[0] if found else 0
-    rounding = 2 * (len(chosen) + 10) * UNIT * (np.diff(M.indptr).max() + 1) * H.diagonal()
+        found = _strong_convexity(H[columns][:, columns], LARGEST_FOR_ERRORS)
+        shift[columns] = found[0] if found else 0
+    rounding = 2 * (len(chosen) + 10) * UNIT * (longest + 1) * H.diagonal()
     return np.asarray(np.maximum(-shift - rounding - UNDERFLOW, 0))
 
 
-def _strong_convexity(matrix: Vector) -> tuple[Vector, Squares] | None:
-    """Return μ > 0 with a rational matrix ⪰ diag(μ), and the reason, if it is clearly definite."""
-    rounded = matrix.astype(float)
+def _strong_convexity(block: Any, largest: int) -> tuple[Vector, Squares] | None:
+    """Return a negative shift for a block that is clearly definite, and the reason."""
+    if block.shape[0] > largest:
+        return None
+    rounded = block.toarray()
     diagonal = rounded.diagonal()
     if not np.all(diagonal > UNDERFLOW):
         return None
     least = np.linalg.eigvalsh(rounded / np.sqrt(diagonal) / np.sqrt(diagonal)[:, None])[0]
-    if not least > SHIFTS[0] * len(matrix) * UNIT:
+    if not least > SHIFTS[0] * len(rounded) * UNIT:
         return None
-    mu = least / 2 * diagonal
-    found = as_squares(_shifted(matrix, -mu), work=0)
-    return None if found is None else (mu, found)
+    return _shifted(rounded, -least / 2 * diagonal, work=0)
 
 
 def _dominance(P: Any) -> tuple[Vector, list[Rows]]:
-    """Return Gershgorin's shift, and the connected blocks on which it is positive somewhere."""
+    """Return Gershgorin's shift, and the connected blocks on which it is not all negative."""
     excess = ExactMatrix(abs(P)) @ rationals(np.ones(P.shape[0])) - 2 * rationals(P.diagonal())
     shift = np.array([float_above(each) for each in excess])
     labels = connected_components(P != 0, directed=False)[1]
-    return shift, [np.flatnonzero(labels == label) for label in np.unique(labels[shift > 0])]
+    return shift, [
+        np.flatnonzero(labels == label)
+        for label in np.unique(labels[(shift >= 0) & (np.diff(P.indptr) > 0)])
+    ]
 
 
-def _block_shift(block: Vector, confined: bool) -> tuple[Vector, Squares] | None:
-    exact = rationals(block)
-    if (strong := _strong_convexity(exact)) is not None:
-        return -strong[0], strong[1]
-    if (found := as_squares(exact, BRIEF_WORK if confined else MOST_WORK)) is not None:
-        return np.zeros(len(block)), found
+def _block_shift(block: Any, confined: bool) -> tuple[Vector, Squares] | None:
+    if block.shape[0] > LARGEST_BLOCK:
+        return None
+    dense, diagonal = block.toarray(), np.abs(block.diagonal())
+    found = _strong_convexity(block, LARGEST_BLOCK)
+    found = found or _shifted(dense, 0 * diagonal, BRIEF_WORK if confined else MOST_WORK)
     for multiple in SHIFTS if confined else ():
-        shift = multiple * len(block) * UNIT * np.abs(block.diagonal())
-        if (found := as_squares(_shifted(exact, shift), work=0)) is not None:
-            return shift, found
-    return None
+        found = found or _shifted(dense, multiple * len(dense) * UNIT * diagonal, work=0)
+    return found
 
 
-def _shifted(matrix: Vector, shift: Vector) -> Vector:
-    result = matrix.copy()
-    result[np.diag_indices(len(shift))] += rationals(shift)
-    return result
+def _shifted(block: Vector, shift: Vector, work: float) -> tuple[Vector, Squares] | None:
+    exact = rationals(block)
+    exact[np.diag_indices(len(shift))] += rationals(shift)
+    found = as_squares(exact, work)
+    return None if found is None else (shift, found)
 
 
 def _box(program: ConicProgram) -> tuple[Vector, Vector]:
@@ -136,7 +143,7 @@ def _box(program: ConicProgram) -> tuple[Vector, Vector]:
     low, high = np.full(len(program.q), -np.inf), np.full(len(program.q), np.inf)
 
     def by_row(values: Vector) -> Vector:
-        return np.bincount(i, values, len(b))[i]
+        return np.asarray(np.bincount(i, values, len(b))[i])
 
     for _ in range(PASSES):
         with np.errstate(all="ignore"):

@@ -26,9 +26,8 @@ class ExactMatrix:
         self.floats = sp.csr_array(matrix, dtype=float)
         mantissas, exponents = np.frexp(self.floats.data)
         lowest = int(exponents.min(initial=1))
-        whole = np.ldexp(mantissas, MANTISSA_BITS).astype(np.int64).tolist()
-        pairs = zip(whole, (exponents - lowest).tolist(), strict=True)
-        self.integers = np.array([fmpz(each << shift) for each, shift in pairs], dtype=object)
+        whole = np.ldexp(mantissas, MANTISSA_BITS).astype(np.int64).astype(object)
+        self.integers = np.frompyfunc(fmpz, 1, 1)(whole << (exponents - lowest).astype(object))
         self.unit = fmpq(2) ** (lowest - MANTISSA_BITS)
 
     def __matmul__(self, vector: Vector) -> Vector:
