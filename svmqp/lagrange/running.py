@@ -150,7 +150,7 @@ def attempts(
 
 
 def _in_first_units(found: Iterate, units: Units) -> Iterate:
-    if found.u is None:
+    if found.u is None or found.z is None:
         return found
     u = rationals(found.u) * rationals(units.columns)
     return Iterate(found.status, u, units.cost * units.rows * found.z)
