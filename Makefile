@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-lowest lint lab notebooks bench hard-cases clean
+.PHONY: demo test test-lowest browser-test lint lab notebooks bench hard-cases clean
 
 demo: $(VENV)/.core
 	$(BIN)/svmqp verify
@@ -15,6 +15,10 @@ test: $(VENV)/.dev
 test-lowest:
 	$(MAKE) $(VENV)-lowest/lowest.txt VENV=$(VENV)-lowest
 	PIP_CONSTRAINT=$(VENV)-lowest/lowest.txt $(MAKE) test VENV=$(VENV)-lowest
+
+# Needs Chromium or Chrome on the PATH, or in BROWSER_PATH.
+browser-test: $(VENV)/.browser
+	$(BIN)/python -m pytest -q tests/browser
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

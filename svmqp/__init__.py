@@ -4,12 +4,11 @@ Each name is imported on first use, so that `import svmqp` loads no heavy librar
 extra is not installed is left out of `__all__` and `dir`, and using it says what to install.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from svmqp import errors as errors
 from svmqp.errors import SVMQPError as SVMQPError
-from svmqp.extras import loadable
+from svmqp.extras import lazily
 
 if TYPE_CHECKING:
     from svmqp import lagrange as lagrange
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
     from svmqp.pipeline.checking import check_kkt as check_kkt
     from svmqp.pipeline.comparison import compare_solvers as compare_solvers
     from svmqp.pipeline.solving import solve as solve
-    from svmqp.pipeline.verification import verify as verify
     from svmqp.plots import plot as plot
     from svmqp.saved.answer import load_answer as load_answer
     from svmqp.saved.saving import save_answer as save_answer
@@ -40,6 +38,8 @@ if TYPE_CHECKING:
     from svmqp.symbolic.derivation import derive as derive
     from svmqp.teach.exercises import exercise as exercise
     from svmqp.teach.explorer import explore as explore
+    from svmqp.teach.solver_grading import grade_solver as grade_solver
+    from svmqp.verifying import verify as verify
 
 _HOMES = {
     "Claim": "solvers.protocol",
@@ -49,6 +49,7 @@ _HOMES = {
     "OneClassProblem": "core.machines",
     "SVMProblem": "core.machines",
     "SVRProblem": "core.machines",
+    "SVMQPError": "errors",
     "audit": "auditing.inspection",
     "available_solvers": "solvers.registry",
     "build_dual": "builders.dual",
@@ -59,8 +60,11 @@ _HOMES = {
     "derive": "symbolic.derivation",
     "diagnose": "auditing.diagnosis",
     "dualize": "lagrange",
+    "errors": "errors",
     "exercise": "teach.exercises",
     "explore": "teach.explorer",
+    "grade_solver": "teach.solver_grading",
+    "lagrange": "lagrange",
     "load": "io.reading",
     "load_answer": "saved.answer",
     "plot": "plots",
@@ -68,11 +72,10 @@ _HOMES = {
     "save_answer": "saved.saving",
     "separability": "optima.separation",
     "solve": "pipeline.solving",
-    "verify": "pipeline.verification",
+    "verify": "verifying",
 }
 
-
-__all__ = loadable([*_HOMES, "SVMQPError", "errors", "lagrange"])
+_load, __dir__, __all__ = lazily(__name__, _HOMES)
 
 
 def _version() -> str:
@@ -85,15 +88,4 @@ def _version() -> str:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return _version()
-    if name == "lagrange":
-        return import_module("svmqp.lagrange")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'svmqp' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"svmqp.{_HOMES[name]}"), name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+    return _version() if name == "__version__" else _load(name)

@@ -75,6 +75,12 @@ class Verification(Judged, Displayable):
         """The dual's α."""
         return self.dual.alpha
 
+    def save_proof(self, path: Any) -> None:
+        """Write the proof of a linear SVM, for `svmqp/check_proof.py` to check."""
+        from svmqp.saved.svm_proof import save_svm_proof
+
+        save_svm_proof(self, path)
+
     def verdict(self) -> str:
         """Return the outcome in one sentence, which names what was compared."""
         if not self.ok:

@@ -22,6 +22,9 @@ Result = Solution | Verification | Problem
 MOST_POINTS = 2500
 # A sample also takes up to this many rows of each class, and of the support vectors.
 FEWEST_OF_A_KIND = 100
+# An interior-point solver leaves every α positive. Beyond the margin, less than this share of the
+# largest α is taken for that noise. It only decides what is drawn, and never a verdict.
+NOISE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +63,20 @@ class Fit(Judged):
         """The score of each row."""
         return self.problem.counted(self.plane.scores(self.problem.source))
 
+    @cached_property
+    def support(self) -> Vector:
+        """α, with 0 where it is negative or only an unpolished solver's noise."""
+        beyond = np.clip(self.problem.instance.y * self.scores - 1, 0, NOISE)
+        return np.where(self.alpha > beyond * abs(self.alpha).max(), self.alpha, 0.0)
+
     def titled(self, title: str) -> str:
         """Return `title`, with a warning if the answer is not proved."""
         return title if self.ok else f"NOT VERIFIED\n{title}"
+
+
+def is_answered(result: Verification) -> bool:
+    """Tell whether both sides gave an answer. Otherwise there is no plane to draw."""
+    return result.primal.has_answer and result.dual.has_answer
 
 
 def answer_at(problem: Problem, step: Step) -> Answer:
