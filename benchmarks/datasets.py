@@ -70,8 +70,8 @@ def generated() -> Iterator[Data]:
     yield labelled("text-like", text, text @ rng.normal(size=20_000), 0.3)
 
 
-def from_folder(folder: Path) -> Iterator[Data]:
-    """Yield each large two-class file that `svmqp.load` reads without options."""
+def from_folder(folder: Path, fewest: int = FEWEST_ROWS) -> Iterator[Data]:
+    """Yield each two-class file that `svmqp.load` reads without options, if it is large."""
     for path in sorted(path for path in folder.iterdir() if path.is_file()):
         try:
             data = svmqp.load(path)
@@ -79,5 +79,5 @@ def from_folder(folder: Path) -> Iterator[Data]:
         except svmqp.SVMQPError as error:
             print(f"Skipped {path.name}: {error}", file=sys.stderr)
             continue
-        if len(found.y) >= FEWEST_ROWS:
+        if len(found.y) >= fewest:
             yield found

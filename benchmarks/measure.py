@@ -4,8 +4,8 @@ import ctypes
 import gc
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,8 +40,9 @@ def best_seconds(call: Callable[[], Any]) -> float:
     return min(times)
 
 
-def measure(call: Callable[[], Any]) -> Measurement:
-    """Run once for memory, which also warms up. A call of over ten seconds is timed by that run."""
+@contextmanager
+def watched() -> Iterator[Callable[[], float]]:
+    """Give a function that returns the peak of extra resident memory inside, in megabytes."""
     gc.collect()
     with suppress(OSError, AttributeError, TypeError):  # Hand freed memory back, where glibc can.
         ctypes.CDLL(None).malloc_trim(0)
@@ -52,13 +53,20 @@ def measure(call: Callable[[], Any]) -> Measurement:
         while not done.wait(0.002):
             sizes.append(process.memory_info().rss)
 
-    watcher, start = threading.Thread(target=watch), time.perf_counter()
+    watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        result = call()
+        yield lambda: (max(sizes) - sizes[0]) / 1e6
     finally:
-        first = time.perf_counter() - start
         done.set()
         watcher.join()
-    peak = max(*sizes, process.memory_info().rss) - sizes[0]
-    return Measurement(first if first > 10 else best_seconds(call), peak / 1e6, result)
+        sizes.append(process.memory_info().rss)
+
+
+def measure(call: Callable[[], Any]) -> Measurement:
+    """Run once for memory, which also warms up. A call of over ten seconds is timed by that run."""
+    with watched() as megabytes:
+        start = time.perf_counter()
+        result = call()
+        first = time.perf_counter() - start
+    return Measurement(first if first > 10 else best_seconds(call), megabytes(), result)
