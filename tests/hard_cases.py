@@ -1,29 +1,15 @@
-"""The 51 numerically hard cases, whose answers were proved in rationals or 1000-bit balls."""
-
-import json
-from dataclasses import dataclass
-from pathlib import Path
+"""The numerically hard cases, and how far an answer is from their proved ones."""
 
 import numpy as np
 
-import svmqp
+from svmqp.comparing import cases
 
-FOLDER = Path(__file__).parent / "cases" / "hard"
-NAMES = sorted(path.stem for path in FOLDER.glob("*.json"))
+FOLDER, NAMES = cases.FOLDER, cases.NAMES
 RIGHT = (1e-6, 1e-5, 1e-5)
 NOT_WRONG = (1e-3, 1e-3, 1e-3)
 
 
-@dataclass
-class Case:
-    X: np.ndarray
-    y: np.ndarray
-    settings: dict
-    expected: dict
-
-    def problem(self):
-        return svmqp.SVMProblem(self.X, self.y, **self.settings)
-
+class Case(cases.Case):
     def misses(self, objective, w, scores):
         """Return the relative errors of the objective, of w and of the training scores."""
         expected = self.expected
@@ -45,13 +31,4 @@ class Case:
         return self.misses(solution.objective, solution.w, solution.decision_function(self.X))
 
 
-def load_case(name):
-    case = json.loads((FOLDER / f"{name}.json").read_text())
-    if case["X"] == "breast_cancer":
-        from sklearn.datasets import load_breast_cancer
-
-        case["X"] = load_breast_cancer().data
-    kernel = {key: value for key, value in case.get("kernel", {}).items() if value is not None}
-    settings = {"C": case["C"], "loss": case["loss"], "sample_weight": case.get("sample_weight")}
-    settings |= {"kernel": kernel.pop("name", "linear"), **kernel}
-    return Case(np.array(case["X"], float), np.array(case["y"]), settings, case["expected"])
+load_case = Case.load

@@ -1,5 +1,6 @@
 import json
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from svmqp.errors import NotCertifiedError
 from svmqp.optima import solution_set
 from tests.hard_cases import FOLDER, NAMES, load_case
 
-TEXTBOOK = json.loads((FOLDER.parent / "textbook.json").read_text())
+TEXTBOOK = json.loads((Path(__file__).parents[1] / "cases" / "textbook.json").read_text())
 TEXTBOOK = [case for case in TEXTBOOK if "alpha_unique" in case["expected"]]
 HARD = [name for name in NAMES if '"alpha_unique"' in (FOLDER / f"{name}.json").read_text()]
 RECTANGLE = ([[0, 0], [0, 1], [3, 0], [3, 1]], [-1, -1, 1, 1])
