@@ -21,8 +21,10 @@ from benchmarks.measure import seconds
 from svmqp.display import Table, as_text, number
 from svmqp.errors import NotConvexError
 from svmqp.lagrange import check_kkt, dualize
+from svmqp.lagrange.conic import ConicDual
 from svmqp.lagrange.standard import NO_BOUND
 from svmqp.solvers.backend import run_cvxpy
+from svmqp.symbolic.derivation import derive
 
 # How far a solution is spoiled, relative to its largest entry.
 SPOIL = 1e-3
@@ -116,6 +118,30 @@ def timings() -> Iterator[tuple[str, ...]]:
         yield kind, *(f"{value:.0f}" for value in times), *counts
 
 
+def parametrised(kind: str, n: int = 10_000, d: int = 100) -> cp.Problem:
+    """Return a problem whose data is one n × d parameter."""
+    rng = np.random.default_rng(0)
+    X, y = cp.Parameter((n, d), value=rng.normal(size=(n, d))), np.resize([1, -1], n)
+    w, b, xi = cp.Variable(d), cp.Variable(), cp.Variable(n, nonneg=True)
+    if kind == "lasso":
+        return cp.Problem(cp.Minimize(cp.sum_squares(X @ w - y) + cp.norm1(w)))
+    if kind == "SVM":
+        margins = cp.multiply(y, X @ w + b) >= 1 - xi
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(xi)), [margins])
+    inside = cp.sum(cp.square(X - w[None, :]), axis=1) <= b + xi
+    return cp.Problem(cp.Minimize(b + cp.sum(xi) / 100), [inside])
+
+
+def derivations() -> Iterator[tuple[str, ...]]:
+    """Yield the best times of `derive`, `dualize` and the conic dual on a large parameter."""
+    for kind in ("lasso", "SVM", "SVDD"):
+        best = (
+            min(seconds(partial(action, parametrised(kind))) for _ in range(REPEATS))
+            for action in (lambda problem: derive(problem).text(), dualize, ConicDual)
+        )
+        yield kind, *(f"{1000 * value:.0f}" for value in best)
+
+
 def main() -> None:
     """Print the tables."""
     parser = argparse.ArgumentParser(description="Measure dualize and check_kkt.")
@@ -126,6 +152,8 @@ def main() -> None:
         print(as_text([Table(header, list(accuracy(folder)))]), end="\n\n")
     steps = ("compile", "compile + solve", "dualize", "check_kkt")
     print(as_text([Table(("ms", *steps, "primal nonzeros", "dual nonzeros"), list(timings()))]))
+    print()
+    print(as_text([Table(("ms", "derive", "dualize", "conic dual"), list(derivations()))]))
 
 
 if __name__ == "__main__":

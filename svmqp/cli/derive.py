@@ -19,6 +19,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="work with the data, or the built-in example (default: for a small FILE)",
     )
+    group.add_argument(
+        "--first-row",
+        type=int,
+        choices=(0, 1),
+        default=0,
+        help="the first row's number (default: 0)",
+    )
     group.add_argument("--format", default="text", type=str.lower, choices=FORMATS)
 
 
@@ -29,6 +36,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         args.loss = args.loss or "hinge"
         numbers = bool(args.numbers) if args.file is None else args.numbers
-        derivation = derive(problem_from(args)[0], numbers=numbers)
+        derivation = derive(problem_from(args)[0], numbers=numbers, first_row=args.first_row)
     print(FORMATS[args.format](derivation))
     return 0 if derivation.ray is None else NOT_SEPARABLE

@@ -1,28 +1,22 @@
-"""The Lagrange dual of any continuous DCP problem, as a cvxpy problem.
-
-For the standard form, minimising L over u gives
-
-    maximise r − ½wᵀPw − bᵀz   subject to   Pw + q = Aᵀz,   z ∈ K*
-
-where w stands for the minimiser. P is never inverted or factored, so it may be singular and stays
-sparse, and the dual of an LP or a QP is again one.
-"""
+"""`dualize`: the textbook's dual of a continuous convex problem, or else its conic dual."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
-import numpy as np
-import scipy.sparse as sp
 
-from svmqp.display import Block as Paragraph
-from svmqp.display import Displayable, Heading, Table
+from svmqp.display import Block, Displayable, Heading, Table, counted
 from svmqp.errors import InputError
-from svmqp.lagrange import cones
 from svmqp.lagrange.arrays import Array, stacked
-from svmqp.lagrange.complex_parts import own_multiplier
-from svmqp.lagrange.convexity import describe
-from svmqp.lagrange.standard import Block, StandardForm, standard_form
+from svmqp.lagrange.conic import ConicDual
+from svmqp.lagrange.convexity import admitted, describe
+from svmqp.lagrange.recovery import completed
+from svmqp.textbook.algebra import UnreachedError
+from svmqp.textbook.printing import shown
+from svmqp.textbook.problems import Lowered
+from svmqp.textbook.steps import dual_problem
+from svmqp.textbook.working import Working, work
 
 # A longer table of multipliers would bury the summary above it.
 MOST_LISTED = 20
@@ -36,11 +30,8 @@ class Dual(Displayable):
     ----------
     problem
         The dual. It maximises if the primal minimises, and minimises if the primal maximises.
-    multipliers
-        For each of the primal's constraints, its multiplier: a variable of `problem`, laid out
-        and signed like the constraint's `dual_value`. A cone with several arguments has a list.
-    stationarity
-        The dual's constraint ∂L/∂x = 0. Its own multiplier is the primal solution.
+    fallback
+        None for a textbook's dual. For a conic dual, what the textbook's rules did not reach.
 
     Examples
     --------
@@ -53,59 +44,104 @@ class Dual(Displayable):
     """
 
     problem: cp.Problem
-    multipliers: dict[cp.Constraint, Any]
-    stationarity: cp.Constraint
-    _form: StandardForm = field(repr=False)
-    _constraints: list[cp.Constraint] = field(repr=False)
+    fallback: str | None
+    _primal: cp.Problem = field(repr=False)
+    _made: Lowered | ConicDual = field(repr=False)
 
-    def multiplier(self, constraint: cp.Constraint) -> Any:
-        """Return the multiplier of one of the primal's constraints."""
-        if not isinstance(constraint, cp.Constraint) or constraint not in self.multipliers:
+    @cached_property
+    def multipliers(self) -> dict[cp.Constraint, Any]:
+        """For each constraint, its multiplier, laid out and signed like its `dual_value`.
+
+        That is a variable of `problem`, or an expression in them if it was eliminated. A cone with
+        several arguments has a list.
+        """
+        return {key: value for key, value in self._all.items() if isinstance(key, cp.Constraint)}
+
+    @cached_property
+    def stationarity(self) -> cp.Constraint | None:
+        """The equations that ∂L/∂x = 0 leaves in the dual, as one constraint, if there are any."""
+        equations = self._made.equations
+        if len(equations) < 2:
+            return equations[0] if equations else None
+        return cp.constraints.Zero(stacked(equation.expr for equation in equations))
+
+    @cached_property
+    def _all(self) -> dict[Any, Any]:
+        return self._made.multipliers()
+
+    def multiplier(self, constraint: cp.Constraint | cp.Variable) -> Any:
+        """Return the multiplier of a constraint, or of a variable's attribute such as `nonneg`.
+
+        A variable with a lower and an upper bound has a list of two.
+        """
+        if isinstance(constraint, cp.Constraint | cp.Variable) and constraint in self._all:
+            return self._all[constraint]
+        if isinstance(constraint, cp.Variable):
             raise InputError(
-                "That constraint has no multiplier here. Pass the very object that is in the "
-                "primal's .constraints; it must be neither empty nor a quadrature approximation."
+                f"The variable {constraint.name()} has no multiplier here. It has one only for a "
+                "sign, bounds or semidefiniteness, and not in a conic dual. Use a constraint."
             )
-        return self.multipliers[constraint]
+        raise InputError(
+            "That constraint has no multiplier here. Pass the very object that is in the "
+            "primal's .constraints; it must be neither empty nor a quadrature approximation."
+        )
 
     def recover(self) -> dict[cp.Variable, Array]:
         """Return each primal variable's optimal value, once `problem` is solved.
 
-        The variables themselves are left alone.
+        The variables themselves are left alone. Those that the multipliers do not determine cost
+        one more solve.
         """
-        u = self.stationarity.dual_value
-        if self.problem.status not in cp.settings.SOLUTION_PRESENT or u is None:
+        if self.problem.status not in cp.settings.SOLUTION_PRESENT:
             raise InputError(
                 f"The dual has no solution to read (its status is {self.problem.status}). "
                 "Call .problem.solve() first; an infeasible or unbounded dual has none."
             )
-        return self._form.variable_values(np.ravel(u))
+        if isinstance(self._made, ConicDual):
+            return self._made.point()
+        return completed(self._primal, *self._made.points(), self.problem.value)
 
-    def blocks(self) -> list[Paragraph]:
-        """Return the dual's size, and the names of the multipliers."""
-        sense = "Maximise" if self._form.sign == 1 else "Minimise"
-        count = sum(variable.size for variable in self.problem.variables())
-        rows = [
-            (describe(constraint, position), _names(self.multipliers[constraint]))
-            for position, constraint in enumerate(self._constraints[:MOST_LISTED])
-            if constraint in self.multipliers
-        ]
-        rest = len(self._constraints) - MOST_LISTED
+    def blocks(self) -> list[Block]:
+        """Return the dual, its size, and the names of the multipliers."""
+        size = counted(sum(variable.size for variable in self.problem.variables()), "unknown")
+        if isinstance(self._made, ConicDual):
+            head: list[Block] = [
+                f"The rules do not reach {self.fallback}, so this is the conic dual."
+            ]
+            rows = self._conic_rows()
+        else:
+            head, rows = [*dual_problem(self._made.working)], self._rows(self._made.working)
+        rest = len(rows) - MOST_LISTED
         return [
-            Heading("Lagrange dual"),
-            f"{sense} over {count:,} scalars, with {len(self._form.q):,} stationarity equations.",
-            *([Table(("primal", "multiplier"), rows)] if rows else []),
+            Heading(f"Lagrange dual, in {size}"),
+            *head,
+            *([Table(("primal", "multiplier", "in cvxpy"), rows[:MOST_LISTED])] if rows else []),
             *([f"… and {rest:,} more in .multipliers."] if rest > 0 else []),
         ]
 
+    def _conic_rows(self) -> list[tuple[Any, ...]]:
+        listed = enumerate(self._primal.constraints)
+        return [(describe(c, k), "z", _names(self._all[c])) for k, c in listed if c in self._all]
+
+    def _rows(self, working: Working) -> list[tuple[Any, ...]]:
+        rows = []
+        for c in working.given.constraints:
+            source, more = c.sources[0], len(c.sources) - 1
+            title = source.name() if c.place is None else describe(source, c.place)
+            title += f" and {more:,} like it" if more else ""
+            value = shown(working.multiplier(c.multiplier))
+            rows.append((title, value, _names(self._all[source])))
+        return rows
+
 
 def dualize(problem: cp.Problem) -> Dual:
-    """Return the Lagrange dual of a continuous convex problem.
+    """Return the Lagrange dual of a continuous convex problem, as `derive` shows it.
 
     Parameters
     ----------
     problem
-        Any DCP problem without integer variables. Parameters are taken at their current values.
-        It is left as it was, and need not have been solved.
+        Any DCP problem without integer variables. Its parameters are the dual's too. It is left as
+        it was, and need not have been solved.
 
     Returns
     -------
@@ -117,7 +153,7 @@ def dualize(problem: cp.Problem) -> Dual:
     NotConvexError
         For integer variables, a breach of the DCP rules, or an indefinite `quad_form`.
     InputError
-        For a parameter without a value, or NaN in the data.
+        For NaN in the data, or a conic dual's parameter without a value.
 
     Examples
     --------
@@ -126,85 +162,47 @@ def dualize(problem: cp.Problem) -> Dual:
     >>> print(f"{dualize(primal).problem.solve(solver='CLARABEL'):.4f}")
     9.0000
     """
-    form = standard_form(problem)
-    constraints = problem.constraints
-    names = [_name(block, index, constraints) for index, block in enumerate(form.blocks)]
-    variables, z, in_cones = multipliers_in_dual_cones(form.blocks, names)
-    value, gradient = _dual_function(form, z)
-    constant, fixed = _constant_term(form)
-    value = value + constant
-    stationarity = cp.constraints.Zero(-gradient)
-    objective = cp.Maximize(value) if form.sign == 1 else cp.Minimize(-value)
-    multipliers = {}
-    for block, real in zip(form.blocks, variables, strict=True):
-        if block.position is not None:
-            own = own_multiplier(constraints[block.position], real)
-            multipliers[constraints[block.position]] = own[0] if len(own) == 1 else own
-    dual = cp.Problem(objective, [stationarity, *in_cones, *fixed])
-    return Dual(dual, multipliers, stationarity, form, constraints)
+    try:
+        lowered = worked(problem)
+    except UnreachedError as cause:
+        conic = ConicDual(problem)
+        return Dual(conic.problem, str(cause), problem, conic)
+    return Dual(lowered.problem, None, problem, lowered)
 
 
-def multipliers_in_dual_cones(
-    blocks: list[Block], names: list[str] | None = None
-) -> tuple[list[list[cp.Variable]], Any, list[cp.Constraint]]:
-    """Return each block's variables, all of them as one vector z (or None), and z ∈ K*."""
-    variables, constraints = [], []
-    for block, name in zip(blocks, names or ["z"] * len(blocks), strict=True):
-        symmetric = isinstance(block.cone, cones.Semidefinite)
-        suffixes = [f"_{k}" for k in range(len(block.shapes))] if len(block.shapes) > 1 else [""]
-        own = [
-            cp.Variable(shape, name=name + suffix, symmetric=symmetric)
-            for shape, suffix in zip(block.shapes, suffixes, strict=True)
-        ]
-        if isinstance(block.cone, cones.HalfLine):  # The common cases, as a reader expects them.
-            constraints.append(own[0] >= 0)
-        elif symmetric:
-            constraints.append(own[0] >> 0)
-        else:
-            constraints += block.local_cone.dual_constraints(stacked(own))
-        variables.append(own)
-    z = stacked(variable for own in variables for variable in own) if variables else None
-    return variables, z, constraints
+def worked(problem: cp.Problem, *, first: int = 0) -> Lowered:
+    """Return the textbook's dual with its derivation, after refusing a problem that is not convex.
 
-
-def _dual_function(form: StandardForm, z: Any) -> tuple[cp.Expression, cp.Expression]:
-    """Return −½wᵀPw − bᵀz, and ∂L/∂u = Pw + q − Aᵀz. `z` is None if there are no rows."""
-    value, gradient = cp.Constant(0.0), cp.Constant(form.q)
-    if z is not None:
-        value, gradient = -form.b @ z, gradient - form.A.T @ z
-    curved = np.flatnonzero(form.P.diagonal() > 0)
-    if curved.size:
-        # In these units P has a unit diagonal, which solvers' own scaling does not always reach.
-        units = sp.diags_array(form.P.diagonal()[curved] ** -0.5)
-        columns = form.P[:, curved] @ units
-        square = units @ columns[curved]
-        w = cp.Variable(curved.size, name="scaled_minimiser")
-        value = value - cp.quad_form(w, (square + square.T) / 4, assume_PSD=True)
-        gradient = gradient + columns @ w
-    elif z is None:  # With no variable, cvxpy would call no solver and give no multiplier.
-        gradient = gradient + np.zeros((len(form.q), 1)) @ cp.Variable(1, name="unused")
-    return value, gradient
-
-
-def _constant_term(form: StandardForm) -> tuple[Any, list[cp.Constraint]]:
-    """Return r, as a multiple of a variable fixed at 1 if it may cancel the other terms.
-
-    A solver never sees a constant, so it stops at a gap relative to the value without r. For a
-    sum of squares that was multiplied out, that gap can be larger than the optimum itself.
+    Raises `UnreachedError` where only the conic dual applies.
     """
-    curvature = form.P.diagonal()
-    reach = np.sum(form.q[curvature > 0] ** 2 / curvature[curvature > 0])
-    if not 0 < form.r <= reach:
-        return form.r, []
-    one = cp.Variable(name="one")
-    return form.r * one, [one == 1]
+    parameters = problem.parameters() if isinstance(problem, cp.Problem) else []
+    unset = any(p.sparse_idx is None and p.value is None for p in parameters)
+    if not unset or problem.is_mixed_integer():
+        admitted(problem)
+    if parameters and not problem.is_dcp():
+        if unset:
+            raise InputError(
+                "A parameter has no value, and cvxpy's DCP rules do not show the problem convex "
+                "for all values. Declare signs, as in Parameter(nonneg=True), or set the values."
+            )
+        raise UnreachedError("parameters for some values of which the problem may not be convex")
+    for form in _fixed_quad_forms(problem) if unset else ():
+        admitted(cp.Problem(cp.Minimize(form) if form.is_convex() else cp.Maximize(form)))
+    lowered = Lowered(work(problem, first=first))
+    if not lowered.problem.is_dcp():
+        raise UnreachedError("a form of this dual that cvxpy accepts as convex")
+    return lowered
 
 
-def _name(block: Block, index: int, constraints: list[cp.Constraint]) -> str:
-    if block.position is None:
-        return f"hidden_{index}"
-    letter = "beta" if isinstance(block.cone, cones.Origin) else "alpha"
-    return constraints[block.position].label or f"{letter}_{block.position}"
+def _fixed_quad_forms(problem: cp.Problem) -> list[cp.Expression]:
+    """Return a form for each constant matrix whose curvature cvxpy may have taken on trust."""
+    found, stack = [], [problem.objective, *problem.constraints]
+    while stack:
+        node = stack.pop()
+        stack += [arg for arg in node.args if isinstance(arg, cp.atoms.atom.Atom)]
+        if type(node).__name__ == "QuadForm" and not (P := node.args[1]).parameters():
+            found += [] if P.variables() else [node.copy([cp.Variable(P.shape[0]), P])]
+    return found
 
 
 def _names(multiplier: Any) -> str:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from svmqp.lagrange import cones
 from svmqp.lagrange.arrays import Array, flat, ratio
-from svmqp.lagrange.dual import multipliers_in_dual_cones
+from svmqp.lagrange.conic import multipliers_in_dual_cones
 from svmqp.lagrange.point import Reading
 from svmqp.lagrange.sizes import Sizes, product_size
 from svmqp.lagrange.standard import Block, StandardForm

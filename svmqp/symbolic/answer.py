@@ -1,77 +1,87 @@
-"""The exact answer of a derived dual, checked against the derived KKT conditions."""
+"""The exact solver's answer, checked against the derived dual and KKT conditions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy as sp
 
 from svmqp.errors import NotCertifiedError
-from svmqp.symbolic.elimination import Dual, root, substituted
-from svmqp.symbolic.facts import ZERO, Fact, Facts, Point, symbols_of
-from svmqp.symbolic.line import holds, lowest
+from svmqp.symbolic.facts import NONNEGATIVE, NONPOSITIVE, ZERO, Fact, Facts, Point, symbols_of
+from svmqp.symbolic.line import holds
 from svmqp.symbolic.linear import projection
-from svmqp.symbolic.pivoting import minimise
+from svmqp.symbolic.machine import Machine
 from svmqp.symbolic.search import witness
-from svmqp.symbolic.svm import Primal, b
+
+REFUSED = "The exact solver's answer does not meet the derived KKT conditions."
+Interval = tuple[sp.Rational, sp.Rational]
 
 
 @dataclass(frozen=True)
 class Solved:
-    """Values of every variable and multiplier, the range of optimal b, and p* = d*."""
+    """Values of every variable and multiplier, the range of each optimal offset, and p* = d*."""
 
     values: Point
-    b_interval: tuple[sp.Rational, sp.Rational]
+    intervals: dict[sp.Expr, Interval]
     objective: sp.Rational
 
 
-def kkt_facts(primal: Primal, dual: Dual, values: Point) -> Facts:
-    """Return the KKT conditions with `values` put in."""
-    statement = primal.statement()
-    facts = [Fact(step.slope, ZERO) for step in dual.eliminations]
-    facts += [*statement.feasible(), *statement.dual_feasible()]
-    facts += [Fact(constraint.term(), ZERO) for constraint in statement.constraints]
-    return tuple(Fact(primal.evaluated(f.expr.xreplace(values)), f.allowed) for f in facts)
+def checked(machine: Machine, multipliers: Sequence[sp.Rational]) -> Solved:
+    """Return the optimum that goes with the multipliers, or raise if they are not optimal."""
+    alpha = dict(zip(machine.alpha, multipliers, strict=True))
+    alpha = _on_this_matrix(machine, alpha) if machine.notation.rounded else alpha
+    values = alpha | {key: value.xreplace(alpha) for key, value in machine.solved.items()}
+    facts, intervals = _kkt_facts(machine, values), {}
+    for offset in machine.offsets:
+        ends = _interval(facts, offset)
+        intervals[offset] = ends
+        finite = [end for end in ends if end.is_finite] or [sp.S.Zero]
+        values[offset] = sp.Add(*finite) / len(finite)
+        facts = _kkt_facts(machine, values)
+    values |= witness(facts, symbols_of(facts)) or {}
+    objective = machine.notation.evaluated(sp.Add(*machine.objective_terms()).xreplace(values))
+    no_gap = Fact(objective - machine.dual_objective.xreplace(alpha), ZERO)
+    facts = (*_kkt_facts(machine, values), no_gap)
+    if symbols_of(facts) or not holds(facts, {}):
+        raise NotCertifiedError(REFUSED)
+    return Solved(values, intervals, objective)
 
 
-def solve(primal: Primal, dual: Dual) -> Solved | None:
-    """Return the optimum, or None if the dual has no maximum."""
-    alpha = _maximiser(dual.objective, primal, dual)
-    if alpha is None:
-        return None
-    values = alpha | {key: value.xreplace(alpha) for key, value in dual.solved.items()}
-    facts = kkt_facts(primal, dual, values)
-    allowed = projection(facts, b)
-    if allowed is None:
-        raise NotCertifiedError("The multipliers found do not satisfy the derived KKT conditions.")
-    low, high = lowest(b, allowed, b)[0], -lowest(-b, allowed, b)[0]
-    values |= witness((*facts, Fact(2 * b - low - high, ZERO)), symbols_of(facts)) or {}
-    objective = primal.evaluated(primal.statement().objective.xreplace(values))
-    no_gap = Fact(objective - dual.objective.xreplace(alpha), ZERO)
-    if not holds((*kkt_facts(primal, dual, values), no_gap), {}):
-        raise NotCertifiedError("The answer found does not satisfy the derived KKT conditions.")
-    return Solved(values, (low, high), objective)
-
-
-def rising_ray(primal: Primal, dual: Dual) -> Point:
-    """Return multipliers whose multiples are all feasible and raise the dual without limit."""
-    # Keep the linear part at 2 or more, and bring the quadratic part up to its ceiling of zero.
-    alphas = [example.alpha for example in primal.examples]
-    slopes = [dual.objective.diff(alpha).xreplace(dict.fromkeys(alphas, 0)) for alpha in alphas]
-    linear = sp.Add(*map(sp.Mul, slopes, alphas))
-    ray = _maximiser(dual.objective - linear, primal, dual, linear - 2) or {}
-    t = sp.Dummy(positive=True)
+def checked_ray(machine: Machine, multipliers: Sequence[sp.Rational]) -> Point:
+    """Return the multipliers if their multiples are feasible and raise the dual without limit."""
+    ray, t = dict(zip(machine.alpha, multipliers, strict=True)), sp.Dummy(positive=True)
     along = {alpha: t * value for alpha, value in ray.items()}
-    feasible = all(constraint.xreplace(along).doit() == sp.true for constraint in dual.constraints)
-    if not feasible or sp.expand(dual.objective.xreplace(along)) != 2 * t:
-        raise NotCertifiedError("The derived dual has no maximum, but no rising ray was found.")
+    feasible = all(c.xreplace(along).doit() == sp.true for c in machine.dual_constraints)
+    rise = sp.expand(machine.dual_objective.xreplace(along) / t)
+    if not (feasible and rise.is_Rational and rise > 0):
+        raise NotCertifiedError("The solver finds no hard margin, but the derived dual disagrees.")
     return ray
 
 
-def _maximiser(objective: sp.Expr, primal: Primal, dual: Dual, *floors: sp.Expr) -> Point | None:
-    """Solve the dual's equation for its last α, and maximise over the others."""
-    *alphas, last = (example.alpha for example in primal.examples)
-    (balance,) = (c.lhs for c in dual.constraints if isinstance(c, sp.Eq))
-    tied = {last: root(balance, last)}
-    bounds = [c.gts - c.lts for c in dual.constraints if not isinstance(c, sp.Eq)]
-    walls = [substituted(wall, tied) for wall in (*bounds, *floors) if wall not in alphas]
-    point = minimise(-objective.xreplace(tied), walls, alphas)
-    return None if point is None else point | {last: tied[last].xreplace(point)}
+def _on_this_matrix(machine: Machine, alpha: Point) -> Point:
+    """Return α for the matrix shown, with the solver's active set. Its own is rounded otherwise."""
+    free = machine.free(alpha)
+    unknowns = [*machine.offsets, *free]
+    rows = machine.equations(alpha)
+    if not rows or not (found := sp.linsolve(rows, unknowns)):
+        return alpha
+    held = alpha | dict.fromkeys(machine.offsets, sp.S.Zero)
+    values = dict(zip(unknowns, next(iter(found)), strict=True))
+    return alpha | {key: values[key].xreplace(held) for key in free}
+
+
+def _interval(facts: Facts, offset: sp.Expr) -> Interval:
+    """Return the least and the greatest value that affine facts allow."""
+    if (allowed := projection(facts, offset)) is None:
+        raise NotCertifiedError(REFUSED)
+    slopes = [(fact.expr.diff(offset), fact.expr.xreplace({offset: sp.S.Zero})) for fact in allowed]
+    low = max((-level / slope for slope, level in slopes if slope < 0), default=-sp.oo)
+    return low, min((-level / slope for slope, level in slopes if slope > 0), default=sp.oo)
+
+
+def _kkt_facts(machine: Machine, values: Point) -> Facts:
+    facts = [Fact(step.slope, ZERO) for step in machine.stationary]
+    for c in machine.constraints:
+        for weight, expr in machine.pairs(c):
+            facts += [Fact(expr, NONPOSITIVE), Fact(weight, NONNEGATIVE), Fact(weight * expr, ZERO)]
+    evaluated = machine.notation.evaluated
+    return tuple(Fact(evaluated(fact.expr.xreplace(values)), fact.allowed) for fact in facts)

@@ -1,25 +1,33 @@
-"""`derive`: the SVM's dual, worked out step by step by SymPy."""
+"""`derive`: the dual of a machine or of any convex cvxpy problem, worked out step by step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
+import cvxpy as cp
 import sympy as sp
 
+import svmqp
 from svmqp.core.kernels import NAMES
-from svmqp.core.machines import SVMProblem
-from svmqp.core.problem import choose
+from svmqp.core.problem import Problem, choose
 from svmqp.display import Document, Step
-from svmqp.errors import InputError, TooLargeError
+from svmqp.errors import InputError, NotSeparableError, TooLargeError
+from svmqp.lagrange.pages import numbered, pages
 from svmqp.symbolic import narration
-from svmqp.symbolic.answer import Solved, rising_ray, solve
-from svmqp.symbolic.elimination import Dual, dual_of
-from svmqp.symbolic.svm import Primal, b, general_primal, numeric_primal
+from svmqp.symbolic.answer import Solved, checked, checked_ray
+from svmqp.symbolic.machine import Machine
+from svmqp.symbolic.svm import Notation, opened, rational, with_numbers
 from svmqp.symbolic.typesetting import say
+from svmqp.textbook.machines import MACHINES, Variant
 
 # A dual with numbers has a term for each pair of rows, and more than this is not readable.
 MOST_ROWS = 20
 MOST_FEATURES = 10
-LOSSES = ("hard", "hinge", "squared_hinge")
+# The power of the slacks under each loss, and the losses and intercepts that each machine has.
+POWERS: dict[str, Literal[0, 1, 2]] = {"hard": 0, "hinge": 1, "squared_hinge": 2}
+POWERS |= {"epsilon_insensitive": 1, "squared_epsilon_insensitive": 2}
+LOSSES = {"svm": tuple(POWERS)[:3], "svr": tuple(POWERS)[1:]}
+INTERCEPTS = ("free", "none", "penalised")
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,11 @@ class ExactAnswer:
 
     `alpha` and `xi` have an entry for each input row, and `w` is None under a kernel. `b` is
     the midpoint of `b_interval`. `exact` is false if the kernel's values had to be rounded.
+    A regression has `alpha_star` and `xi_star` too, and a ν-machine has `rho` or `epsilon`.
 
     Examples
     --------
-    >>> derive(SVMProblem([[1], [-1]], [1, -1], C=0.25)).answer.b_interval
+    >>> derive(svmqp.SVMProblem([[1], [-1]], [1, -1], C=0.25)).answer.b_interval
     (-1/2, 1/2)
     """
 
@@ -42,11 +51,15 @@ class ExactAnswer:
     xi: tuple[sp.Rational, ...]
     objective: sp.Rational
     exact: bool
+    alpha_star: tuple[sp.Rational, ...] | None = None
+    xi_star: tuple[sp.Rational, ...] | None = None
+    rho: sp.Rational | None = None
+    epsilon: sp.Rational | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class Derivation(Document):
-    """The steps from an SVM's primal to its dual. See `text`, `latex` and `markdown`.
+    """The steps from a machine's primal to its dual. See `text`, `latex` and `markdown`.
 
     Attributes
     ----------
@@ -55,7 +68,8 @@ class Derivation(Document):
     lagrangian, stationarity
         L, and its derivative in each primal variable.
     alpha
-        The dual's variables: a symbol for each row of positive weight, or the one αᵢ.
+        The dual's variables: a symbol for each row of positive weight, or the one αᵢ. In
+        regression the α* follow the α.
     dual_objective, dual_constraints
         The dual, which is maximised.
     answer
@@ -84,107 +98,148 @@ class Derivation(Document):
 
 
 def derive(
-    problem: SVMProblem | None = None,
+    problem: Problem | cp.Problem | None = None,
     *,
+    machine: str | None = None,
     loss: str | None = None,
     kernel: str | None = None,
+    intercept: str | None = None,
     numbers: bool | None = None,
-) -> Derivation:
-    """Derive an SVM's dual from its primal, in general notation or with its numbers.
+    first_row: int = 0,
+) -> Any:
+    """Derive a dual from its primal, step by step.
 
     Parameters
     ----------
     problem
-        The SVM. Without one, the derivation is in general notation.
-    loss, kernel
-        Only without a problem: "hard", "hinge" (the default) or "squared_hinge", and "linear"
-        (the default) or any other kernel's name for the form with K(xᵢ, xⱼ).
+        A machine's problem, or any convex cvxpy problem. Without one, the derivation is a
+        machine's in general notation.
+    machine, loss, kernel, intercept
+        Only without a problem, and named as a problem has them. The defaults are "svm", "hinge",
+        "linear" and "free". The loss "hard" asks for a hard margin, and any other kernel's name for
+        the form with K(xᵢ, xⱼ).
     numbers
-        Whether to work with the problem's numbers, down to the exact answer. By default that is
+        Whether to work with a machine's numbers, down to the exact answer. By default that is
         done for up to 20 rows, with up to 10 features if the kernel is linear. A float is read
         as the decimal that it prints as.
+    first_row
+        0 or 1: the number of the first row, or of a cvxpy problem's first entry and constraint.
+
+    Returns
+    -------
+    Derivation or Pages
+        The latter for a cvxpy problem. Both have `steps`, `text`, `latex` and `markdown`.
 
     Examples
     --------
-    >>> derivation = derive(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))
+    >>> derivation = derive(svmqp.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))
     >>> derivation.answer.w, derivation.answer.b, derivation.answer.alpha
     ((1/2, 1/2), -2, (1/4, 0, 1/4))
     """
+    if first_row not in (0, 1):
+        raise InputError(f"Rows count from 0 or from 1, so first_row cannot be {first_row!r}.")
+    if numbers and not isinstance(problem, Problem):
+        raise InputError("A derivation with numbers needs a problem such as an SVMProblem.")
     if problem is None:
-        if numbers:
-            raise InputError("A derivation with numbers needs a problem.")
-        return _in_general(_named_primal(loss, kernel))
-    if not isinstance(problem, SVMProblem):
-        raise InputError('Pass an SVMProblem, or only keywords, as in derive(loss="hinge").')
-    if loss is not None or kernel is not None:
-        raise InputError("The problem has its own loss and kernel. Set them in SVMProblem.")
+        linear = choose("linear" if kernel is None else kernel, "kernel", NAMES) == "linear"
+        return _in_general(_named(machine, loss, intercept), linear)
+    if not isinstance(problem, Problem | cp.Problem):
+        raise InputError(
+            "Pass a problem such as an SVMProblem, a cvxpy.Problem, or only keywords, as in "
+            'derive(loss="hinge"). For a result of build_primal or build_dual, pass its .problem.'
+        )
+    if any(option is not None for option in (machine, loss, kernel, intercept)):
+        raise InputError(
+            "The problem has its own machine, loss, kernel and intercept. Set them there."
+        )
+    if isinstance(problem, cp.Problem):
+        return pages(problem, int(first_row))
+    return _of_problem(problem, numbers, int(first_row))
+
+
+def _named(machine: str | None, loss: str | None, intercept: str | None) -> Variant:
+    machine = choose("svm" if machine is None else machine, "machine", MACHINES)
+    loss = choose("hinge" if loss is None else loss, "loss", LOSSES.get(machine, ("hinge",)))
+    intercepts = INTERCEPTS if machine in LOSSES else INTERCEPTS[:1]
+    spelled = "free" if intercept is None else str(intercept).lower().replace("ized", "ised")
+    return Variant(machine, POWERS[loss], choose(spelled, "intercept", intercepts))
+
+
+def _of_problem(problem: Problem, numbers: bool | None, first_row: int) -> Derivation:
     problem.convexity.require()
     linear = problem.kernel.name == "linear"
+    weighted = problem.sample_weight is not None or any(v != 1 for v in problem.class_weight)
+    scaled = problem.intercept_scaling != 1
+    variant = Variant(problem.machine, POWERS[problem.penalty], problem.intercept, weighted, scaled)
     small = len(problem.rows) <= MOST_ROWS and not (linear and problem.d > MOST_FEATURES)
     if small and numbers in (None, True):
-        return _with_numbers(problem)
+        machine = Machine(replace(variant, weighted=True), with_numbers(problem, first_row))
+        return _with_numbers(problem, machine, first_row)
     limit = f"Numbers are shown for up to {MOST_ROWS} rows and {MOST_FEATURES} features"
     if numbers:
         raise TooLargeError(
             f"{limit}, not {len(problem.rows):,} × {problem.d:,}. Take fewer rows or columns."
         )
-    weighted = problem.sample_weight is not None or any(v != 1 for v in problem.class_weight)
-    primal = general_primal(problem.penalty, kernel=not linear, weighted=weighted)
-    return _in_general(
-        primal, f"{limit}, so this is in general notation." if numbers is None else ""
-    )
+    note = f"{limit}, so this is in general notation." if numbers is None else ""
+    return _in_general(variant, linear, note)
 
 
-def _named_primal(loss: str | None, kernel: str | None) -> Primal:
-    loss, kernel = "hinge" if loss is None else loss, "linear" if kernel is None else kernel
-    loss, kernel = choose(loss, "loss", LOSSES), choose(kernel, "kernel", NAMES)
-    return general_primal(loss, kernel=kernel != "linear", weighted=False)
-
-
-def _in_general(primal: Primal, note: str = "") -> Derivation:
-    dual = dual_of(primal)
-    first, *steps = narration.common_steps(primal, dual)
+def _in_general(variant: Variant, linear: bool, note: str = "") -> Derivation:
+    machine = Machine(variant, Notation(kernel=not linear))
+    first, *steps = narration.common_steps(machine, 1)
     if note:
         first = replace(first, items=[say(note), *first.items])
-    return _derivation(primal, dual, [first, *steps, narration.general_recovery(primal, dual)])
+    return _derivation(machine, [first, *steps, narration.general_recovery(machine)])
 
 
-def _with_numbers(problem: SVMProblem) -> Derivation:
-    primal = numeric_primal(problem)
-    dual = dual_of(primal)
-    steps = narration.common_steps(primal, dual)
-    if (solved := solve(primal, dual)) is None:
-        ray = rising_ray(primal, dual)
-        derivation = _derivation(primal, dual, [*steps, narration.unbounded_ending(dual, ray)])
+def _with_numbers(problem: Problem, machine: Machine, first_row: int) -> Derivation:
+    steps = narration.common_steps(machine, first_row)
+    try:
+        alpha = svmqp.solve(problem, exact=True).alpha[..., problem.rows].ravel()
+    except NotSeparableError as error:
+        weights = dict(zip(error.witness.rows.tolist(), error.witness.weights, strict=True))
+        ray = checked_ray(machine, [rational(weights.get(row, 0)) for row in problem.rows.tolist()])
+        derivation = _derivation(machine, [*steps, narration.unbounded_ending(machine, ray)])
         return replace(derivation, ray=_by_row(problem, list(ray.values())))
-    steps += narration.numeric_ending(primal, dual, solved)
-    return replace(_derivation(primal, dual, steps), answer=_answer(problem, primal, solved))
+    solved = checked(machine, [rational(value) for value in alpha])
+    steps += narration.numeric_ending(machine, solved)
+    return replace(_derivation(machine, steps), answer=_answer(problem, machine, solved))
 
 
-def _derivation(primal: Primal, dual: Dual, steps: list[Step]) -> Derivation:
+def _derivation(machine: Machine, steps: list[Step]) -> Derivation:
     return Derivation(
-        steps=tuple(replace(s, title=f"{k}. {s.title}") for k, s in enumerate(steps, start=1)),
-        lagrangian=primal.statement().lagrangian(),
-        stationarity={step.variable: step.slope for step in dual.eliminations},
-        alpha=tuple(example.alpha for example in primal.examples),
-        dual_objective=dual.objective,
-        dual_constraints=dual.constraints,
+        steps=numbered(steps),
+        lagrangian=opened(sp.Add(*machine.objective_terms(), *machine.constraint_terms())),
+        stationarity={step.variable: opened(step.slope) for step in machine.stationary},
+        alpha=tuple(machine.alpha),
+        dual_objective=opened(machine.dual_objective),
+        dual_constraints=tuple(machine.dual_constraints),
     )
 
 
-def _answer(problem: SVMProblem, primal: Primal, solved: Solved) -> ExactAnswer:
-    values = solved.values
+def _answer(problem: Problem, machine: Machine, solved: Solved) -> ExactAnswer:
+    def of(name: str) -> list[sp.Rational]:
+        return [solved.values[symbol] for symbol in machine.variable(name)]
+
+    alpha, tube = [solved.values[symbol] for symbol in machine.alpha], machine.variant.tube
+    b = machine.intercept.xreplace(solved.values)
+    ends = [{offset: end} for offset, pair in solved.intervals.items() for end in pair][:2]
+    low, high = sorted(machine.intercept.xreplace(end) for end in ends) or (b, b)
     return ExactAnswer(
-        w=None if primal.gram else tuple(values[v] for v in primal.w),
-        b=values[b],
-        b_interval=solved.b_interval,
-        alpha=_by_row(problem, [values[example.alpha] for example in primal.examples]),
-        xi=_by_row(problem, [example.xi.xreplace(values) for example in primal.examples]),
+        w=None if machine.notation.kernel else tuple(of("w")),
+        b=b,
+        b_interval=(low, high),
+        alpha=_by_row(problem, alpha),
+        xi=_by_row(problem, of("xi")),
         objective=solved.objective,
-        exact=not primal.rounded,
+        exact=not machine.notation.rounded,
+        alpha_star=_by_row(problem, alpha[len(problem.rows) :]) if tube else None,
+        xi_star=_by_row(problem, of("xi*")) if tube else None,
+        rho=next(iter(of("rho")), None),
+        epsilon=next(iter(of("epsilon")), None),
     )
 
 
-def _by_row(problem: SVMProblem, values: list[sp.Rational]) -> tuple[sp.Rational, ...]:
-    counted = dict(zip(problem.rows.tolist(), values, strict=True))
+def _by_row(problem: Problem, values: list[sp.Rational]) -> tuple[sp.Rational, ...]:
+    counted = dict(zip(problem.rows.tolist(), values, strict=False))
     return tuple(counted.get(row, sp.S.Zero) for row in range(problem.n))

@@ -1,4 +1,4 @@
-"""The words around a derivation. Every formula in them is one that was computed."""
+"""The words around a machine's derivation. Every formula in them is one that was computed."""
 
 from collections.abc import Sequence
 
@@ -6,77 +6,82 @@ import sympy as sp
 
 from svmqp.display import Formula, Prose, Step, separated
 from svmqp.symbolic.answer import Solved
-from svmqp.symbolic.elimination import Dual, Elimination, root, substituted
 from svmqp.symbolic.facts import ZERO, Fact, Point
+from svmqp.symbolic.machine import Machine
 from svmqp.symbolic.ordering import Partial, Written, ordered_terms, starred
-from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector, i, j, n
-from svmqp.symbolic.svm import Example, Primal, b, w, y
+from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector, i, j, n, normal
 from svmqp.symbolic.typesetting import Part, say, show
+from svmqp.textbook.linear import dot
 
 Items = list[Prose | Formula]
-L, NOTHING, x = sp.Symbol("L"), sp.S.Zero, Vector("x")
+L, NOTHING, x, y = sp.Symbol("L"), sp.S.Zero, Vector("x"), sp.IndexedBase("y")
 ALPHA, XI, DUAL = sp.Symbol("alpha"), sp.Symbol("xi"), sp.Symbol("g")
 
 
-def common_steps(primal: Primal, dual: Dual) -> list[Step]:
+def common_steps(machine: Machine, first_row: int) -> list[Step]:
     """Return the steps from the primal to the KKT conditions."""
     return [
-        Step("Primal", _primal(primal)),
-        Step("Lagrangian", _lagrangian(primal)),
-        Step("Stationarity", _stationarity(dual)),
-        Step("Substitution", _substitution(primal, dual)),
-        Step("Dual", _dual(primal, dual)),
-        Step("KKT conditions", _conditions(primal, dual)),
+        Step("Primal", _primal(machine, first_row)),
+        Step("Lagrangian", _lagrangian(machine)),
+        Step("Stationarity", _stationarity(machine)),
+        Step("Substitution", _substitution(machine)),
+        Step("Dual", _dual(machine)),
+        Step("KKT conditions", _conditions(machine)),
     ]
 
 
-def intercept(primal: Primal, dual: Dual, example: Example) -> sp.Expr:
-    """Return b from a row whose margin constraint is active, and whose μᵢ is positive."""
-    slack = {example.xi: dual.solved.get(example.xi, NOTHING)} if example.xi != 0 else {}
-    value = root(example.constraint().expr.xreplace(slack), b)
-    value = primal.evaluated(substituted(value, {v: dual.solved[v] for v in primal.w}))
-    return value.xreplace({1 / y[i]: y[i]})
+def general_recovery(machine: Machine) -> Step:
+    """Return how w, the offsets and the score follow from α."""
+    direct = [*machine.variable("w"), *(b for b in machine.variable("b") if b in machine.solved)]
+    items: Items = [say("Stationarity gives " + _and(direct), *direct)]
+    items += [show(v, "=", machine.solved[v]) for v in direct]
+    if machine.offsets:
+        alpha, tight = machine.alpha[0], [machine.tight(c)[0] for c in machine.margins]
+        items.append(say("A row with {} meets its constraint exactly.", sp.Gt(alpha, 0)))
+        if capped := machine.variant.power == 1:
+            (mu,), (xi,) = (
+                machine.each(machine.constraints[len(tight)].multiplier.expr),
+                machine.variable("xi"),
+            )
+            facts = sp.Lt(alpha, alpha + machine.solved[mu]), sp.Gt(mu, 0), sp.Eq(xi, 0)
+            items.append(say("If also {}, then {} and so {}.", *facts))
+        if tight[1:]:
+            items.append(
+                say("The same goes for {}, which gives the second line.", machine.alpha[1])
+            )
+        items += _solving_for(machine, tight)
+        if capped:
+            items.append(say("Without such rows, whatever meets the KKT conditions is optimal."))
+    return Step(_recovery_title(machine), [*items, *_score(machine, {})])
 
 
-def general_recovery(primal: Primal, dual: Dual) -> Step:
-    """Return how w, b and the score follow from α."""
-    (example,) = primal.examples
-    items: Items = [say("Stationarity gives {}.", w), show(w, "=", dual.solved[w])]
-    reason = say("A row with {} meets its margin constraint exactly.", sp.Gt(example.alpha, 0))
-    items.append(reason)
-    if primal.loss == "hinge":
-        facts = sp.Lt(example.alpha, example.cost), sp.Gt(example.mu, 0), sp.Eq(example.xi, 0)
-        items.append(say("If also {}, then {} and so {}.", *facts))
-    items.append(say("Solve that equation for {}, using {}.", b, sp.Eq(y[i] ** 2, 1)))
-    items.append(show(b, "=", intercept(primal, dual, example)))
-    if primal.loss == "hinge":
-        items.append(say("With no such row, any {} that meets the KKT conditions is optimal.", b))
-    return Step("Recovering w and b", [*items, *_score(primal, dual.solved[w], b)])
-
-
-def numeric_ending(primal: Primal, dual: Dual, solved: Solved) -> list[Step]:
+def numeric_ending(machine: Machine, solved: Solved) -> list[Step]:
     """Return the steps that solve the KKT conditions and check the answer."""
     return [
-        Step("Solving the dual", _solving(primal, dual, solved.values)),
-        Step("Recovering w and b", _recovery(primal, dual, solved)),
-        Step("Check", _check(primal, solved)),
+        Step("Solving the dual", _solving(machine, solved.values)),
+        Step(_recovery_title(machine), _recovery(machine, solved)),
+        Step("Check", _check(machine, solved)),
     ]
 
 
-def unbounded_ending(dual: Dual, ray: Point) -> Step:
+def unbounded_ending(machine: Machine, ray: Point) -> Step:
     """Return the step that shows why no hard margin exists."""
     t = sp.Symbol("t")
     along = {alpha: t * value for alpha, value in ray.items()}
     items: Items = [
         say("These multipliers are feasible for every {}.", sp.Ge(t, 0)),
         show(*_values(along)),
-        show(DUAL, "=", sp.expand(dual.objective.xreplace(along))),
+        show(DUAL, "=", sp.expand(machine.dual_objective.xreplace(along))),
         say(
             "The dual is unbounded, so by weak duality the primal is infeasible: the classes "
             "cannot be separated. Give a value of C for a soft margin."
         ),
     ]
     return Step("No hard margin exists", items)
+
+
+def _and(symbols: Sequence[sp.Expr]) -> str:
+    return " and ".join("{}" for _ in symbols) + "."
 
 
 def _values(values: Point) -> list[Part]:
@@ -91,160 +96,201 @@ def _side_by_side(relations: Sequence[sp.Rel]) -> list[Part]:
     return separated([[relation] for relation in relations])
 
 
-def _feasibility(primal: Primal) -> list[list[Part]]:
-    floors = [sp.Ge(e.xi, 0, evaluate=False) for e in primal.examples if primal.loss == "hinge"]
-    return [*([example.margin()] for example in primal.examples), _side_by_side(floors)]
+def _written(terms: Sequence[sp.Expr]) -> sp.Expr:
+    flat = [part for term in terms for part in ordered_terms(term) if part != 0]
+    return Written(*flat) if flat[1:] else sp.Add(*flat)
 
 
-def _primal(primal: Primal) -> Items:
-    items: Items = [show(primal.statement().objective, lead="minimise")]
-    items += _column("subject to", _feasibility(primal))
-    if primal.general:
-        words = "A line with a free {} holds for each row from 1 to {}, and each {} is 1 or {}."
-        items.append(say(words, i, n, y[i], sp.S.NegativeOne))
+def _feasibility(machine: Machine) -> list[list[Part]]:
+    floors = [row for c in machine.constraints if c.floors for row in machine.relations(c)]
+    return [
+        *([row] for c in machine.margins for row in machine.relations(c)),
+        _side_by_side(floors),
+    ]
+
+
+def _primal(machine: Machine, first_row: int) -> Items:
+    items: Items = [show(_written(machine.objective_terms()), lead="minimise")]
+    items += _column("subject to", _feasibility(machine))
+    labelled = machine.variant.labelled
+    if machine.notation.rows:
+        labels = ", and the later label in sorted order is +1" * labelled
+        items.append(say(f"Rows count from {first_row}{labels}."))
     else:
-        items.append(say("Rows count from 0, and the later label in sorted order is +1."))
-    if primal.examples[0].product.has(Feature):
+        words = "A line with a free {} holds for each row from 1 to {}"
+        signs = (y[i], sp.S.NegativeOne) if labelled else ()
+        items.append(say(words + ", and each {} is 1 or {}" * labelled + ".", i, n, *signs))
+    if free := [*machine.variable("rho"), *machine.variable("epsilon")]:
+        items.append(say("Here {} is a variable too.", *free))
+    if (
+        machine.variant.scaled
+        and machine.variant.intercept == "penalised"
+        and not machine.notation.rows
+    ):
+        items.append(say("The intercept's scaling is {}.", sp.Symbol("kappa")))
+    if machine.notation.kernel:
         inner = Dot(Feature(Row(i)), Feature(Row(j)))
         words = "The rows are mapped to features, of which only {} is needed."
         items.append(say(words, sp.Eq(Kernel(Row(i), Row(j)), inner, evaluate=False)))
-    if primal.loss == "squared_hinge":
+    if machine.variant.power == 2:
         words = "A negative {} costs more than zero does and helps nothing, so it needs no bound."
         items.append(say(words, XI))
     return items
 
 
-def _lagrangian(primal: Primal) -> Items:
-    statement = primal.statement()
-    terms = (constraint.term() for constraint in statement.constraints)
-    return [
-        say(
-            "Write each constraint as {}, and add it times a nonnegative multiplier.",
-            sp.Le(sp.Symbol("c"), 0),
-        ),
-        show(L, "=", Written(*ordered_terms(statement.objective), *terms)),
-    ]
+def _lagrangian(machine: Machine) -> Items:
+    words = "Write each constraint as {}, and add it times a nonnegative multiplier."
+    terms = _written([*machine.objective_terms(), *machine.constraint_terms()])
+    return [say(words, sp.Le(sp.Symbol("c"), 0)), show(L, "=", terms)]
 
 
-def _implication(step: Elimination) -> list[Part]:
-    return ["⇒", *_values(step.solved)] if step.solved else []
-
-
-def _stationarity(dual: Dual) -> Items:
+def _stationarity(machine: Machine) -> Items:
     words = (
         "The dual function {} is the infimum of {} over the primal variables. Where {} is "
         "quadratic, a zero derivative locates it. Where {} is linear, the infimum is {} unless "
         "the derivative is zero."
     )
-    lines = [
-        show(Partial(L, step.variable), "=", step.slope, "=", NOTHING, *_implication(step))
-        for step in dual.eliminations
-    ]
-    return [say(words, DUAL, L, L, L, -sp.oo), *lines]
+    items: Items = [say(words, DUAL, L, L, L, -sp.oo)]
+    for step in machine.stationary:
+        implied = ["⇒", *_values(step.solved)] if step.solved else []
+        items.append(show(Partial(L, step.variable), "=", step.slope, "=", NOTHING, *implied))
+    return items
 
 
-def _substitution(primal: Primal, dual: Dual) -> Items:
+def _substitution(machine: Machine) -> Items:
+    one = machine.notation.one
     items: Items = [say("Group the terms of {} by variable, and put those equations in.", L)]
-    items += [show(step.terms, "=", step.value) for step in dual.eliminations]
-    items += [say("The other terms hold no primal variable."), show(dual.rest)]
-    if primal.gram:
-        upper = {
-            key: value
-            for key, value in primal.gram.items()
-            if key.args[0].args[0] <= key.args[1].args[0]
-        }
+    for least in machine.working.minima:
+        terms = _written([one(least.curved), one(dot(least.slope, least.variable.expr))])
+        items.append(show(terms, "=", one(least.value)))
+    if rest := one(machine.working.primal.terms.rest):
+        items += [say("The other terms hold no primal variable."), show(rest)]
+    if gram := machine.notation.gram:
+        upper = {key: K for key, K in gram.items() if key.args[0].args[0] <= key.args[1].args[0]}
         items += [say("The kernel's values were used."), show(*_values(upper))]
     return items
 
 
-def _dual(primal: Primal, dual: Dual) -> Items:
-    groups = [
-        [c for c in dual.constraints if isinstance(c, kind)] for kind in (sp.Ge, sp.Le, sp.Eq)
-    ]
-    objective = Written(*ordered_terms(dual.rest), *ordered_terms(dual.objective - dual.rest))
-    items: Items = [
-        show(DUAL, "=", objective if dual.objective != dual.rest else dual.rest, lead="maximise")
-    ]
-    items += _column("subject to", [_side_by_side(group) for group in groups])
-    if groups[1]:
-        mu = primal.examples[0].mu
+def _dual(machine: Machine) -> Items:
+    constraints, rest = (
+        machine.dual_constraints,
+        machine.notation.one(machine.working.primal.terms.rest),
+    )
+    low, high, equations = (
+        [c for c in constraints if isinstance(c, kind)] for kind in (sp.Ge, sp.Le, sp.Eq)
+    )
+    objective = _written([rest, machine.dual_objective - rest])
+    items: Items = [show(DUAL, "=", objective, lead="maximise")]
+    items += _column(
+        "subject to", [_side_by_side(low), _side_by_side(high), *([c] for c in equations)]
+    )
+    if high:
+        mu = machine.each(machine.constraints[len(machine.margins)].multiplier.expr)[0]
         items.append(say("An upper bound is what remains of {}.", sp.Ge(mu, 0, evaluate=False)))
     return items
 
 
-def _conditions(primal: Primal, dual: Dual) -> Items:
-    statement = primal.statement()
+def _conditions(machine: Machine) -> Items:
     words = (
-        "The primal is convex with affine constraints, so if it is feasible then {}, and a point "
-        "is optimal exactly when these hold."
+        "The primal is convex with affine constraints, so Slater's condition is not needed: if it "
+        "is feasible then {}, and a point is optimal exactly when these hold."
     )
-    stationary = [_values(s.solved) or [s.slope, "=", NOTHING] for s in dual.eliminations]
-    signs = [sp.Ge(multiplier, 0, evaluate=False) for multiplier in statement.multipliers()]
-    products = [
-        [c.multiplier * (-c.expr if c.expr.is_Mul else c.expr), "=", NOTHING]
-        for c in statement.constraints
-    ]
+    stationary = [_values(s.solved) or [s.slope, "=", NOTHING] for s in machine.stationary]
+    pairs = [(a, -e if c.floors else e) for c in machine.constraints for a, e in machine.pairs(c)]
+    signs = [sp.Ge(multiplier, 0, evaluate=False) for multiplier, _ in pairs]
     return [
         say(words, sp.Eq(starred("p"), starred("d"))),
         *_column("stationarity", stationary),
-        *_column("primal feasibility", _feasibility(primal)),
+        *_column("primal feasibility", _feasibility(machine)),
         *_column("dual feasibility", [_side_by_side(signs)]),
-        *_column("complementary slackness", products),
+        *_column("complementary slackness", [[a * c, "=", NOTHING] for a, c in pairs]),
     ]
 
 
-def _score(primal: Primal, weights: sp.Expr, offset: sp.Expr) -> Items:
-    point = Feature(x) if weights.has(Feature) else x
-    score = primal.evaluated(Dot(weights, point)) + offset if weights != 0 else offset
-    return [say("A new point {} gets the sign of its score.", x), show(score)]
+def _recovery_title(machine: Machine) -> str:
+    names = [x.name for x in machine.working.primal.variables if not x.name.startswith("xi")]
+    *others, last = ({"rho": "ρ", "epsilon": "ε"}.get(name, name) for name in names)
+    return "Recovering " + " and ".join(filter(None, [", ".join(others), last]))
 
 
-def _free_rows(primal: Primal, values: Point) -> list[Example]:
-    """Return the rows whose α is strictly within its bounds."""
-    return [e for e in primal.examples if values[e.alpha] > 0 and values.get(e.mu, 1) > 0]
+def _root(expr: sp.Expr, offset: sp.Expr) -> sp.Expr:
+    """Return the offset at which `expr`, which is affine in it, is zero."""
+    return normal(-expr.xreplace({offset: NOTHING}) / expr.diff(offset)).xreplace({1 / y[i]: y[i]})
 
 
-def _solving(primal: Primal, dual: Dual, values: Point) -> Items:
-    free = _free_rows(primal, values)
-    fixed = {e.alpha: values[e.alpha] for e in primal.examples if e not in free}
-    items: Items = []
-    if fixed:
-        items += [say("Exact pivoting finds these multipliers at a bound."), show(*_values(fixed))]
-    if free:
-        words = "Each row with {} off its bounds meets its margin exactly, so"
-        balance = [c.lhs for c in dual.constraints if isinstance(c, sp.Eq)]
-        sides = [e.label * (b - intercept(primal, dual, e)) for e in free]
-        equations = [Fact(side.xreplace(fixed), ZERO).relation() for side in (*sides, *balance)]
-        items += [say(words, ALPHA), *(show(equation) for equation in equations)]
-        items += [
-            say("These linear equations are solved by"),
-            show(*_values({e.alpha: values[e.alpha] for e in free})),
-        ]
+def _solving_for(machine: Machine, tight: list[sp.Expr]) -> Items:
+    first, *others = machine.offsets
+    using = (sp.Eq(y[i] ** 2, 1),) if machine.variant.labelled else ()
+    items: Items = [
+        say("Solve that equation for {}" + ", using {}" * len(using) + ".", first, *using)
+    ]
+    items += [show(first, "=", _root(equation, first)) for equation in tight]
+    if others:
+        where = "class" if machine.variant.labelled else "edge of the tube"
+        items.append(
+            say(f"One such row from each {where} gives both {{}} and {{}}.", first, *others)
+        )
     return items
 
 
-def _recovery(primal: Primal, dual: Dual, solved: Solved) -> Items:
-    values, (low, high) = solved.values, solved.b_interval
-    items: Items = [show(v, "=", dual.solved[v], "=", values[v]) for v in primal.w]
-    if free := _free_rows(primal, values):
-        items.append(say(f"Row {free[0].index} meets its margin exactly, which fixes {{}}.", b))
-        items.append(show(b, "=", intercept(primal, dual, free[0]), "=", values[b]))
+def _score(machine: Machine, values: Point) -> Items:
+    (w,) = machine.variable("w")
+    weights = machine.solved[w].xreplace(values)
+    point = Feature(x) if machine.notation.kernel else x
+    score = machine.notation.evaluated(Dot(weights, point)) if weights != 0 else NOTHING
+    words = (
+        "gets its score as its prediction" if machine.variant.tube else "gets the sign of its score"
+    )
+    return [say(f"A new point {{}} {words}.", x), show(score + machine.intercept.xreplace(values))]
+
+
+def _solving(machine: Machine, values: Point) -> Items:
+    free = machine.free(values)
+    fixed = {alpha: values[alpha] for alpha in machine.alpha if alpha not in free}
+    items: Items = []
+    if fixed:
+        items += [say("The exact solver puts these multipliers at a bound."), show(*_values(fixed))]
+    if free:
+        items.append(say("Each row with {} off its bounds meets its constraint exactly, so", ALPHA))
+        items += [show(Fact(side, ZERO).relation()) for side in machine.equations(values)]
+        items.append(say("These linear equations are solved by"))
+        items.append(show(*_values({alpha: values[alpha] for alpha in free})))
+    return items
+
+
+def _recovery(machine: Machine, solved: Solved) -> Items:
+    values, free = solved.values, machine.free(solved.values)
+    direct = [*machine.variable("w"), *(b for b in machine.variable("b") if b in machine.solved)]
+    items: Items = [show(v, "=", machine.solved[v], "=", values[v]) for v in direct]
+    if free and len(machine.offsets) == 1:
+        (offset,), (alpha, zero) = machine.offsets, next(iter(free.items()))
+        row = alpha.name.rstrip("*").rpartition("_")[2]
+        edge = "margin" if not machine.variant.tube else "edge of the tube"
+        items.append(say(f"Row {row} meets its {edge} exactly, which fixes {{}}.", offset))
+        items.append(show(offset, "=", _root(zero, offset), "=", values[offset]))
     else:
-        items.append(
-            say("No multiplier is off its bounds, so the KKT conditions only confine {}.", b)
-        )
-        items.append(show(low, "≤", b, "≤", high, "with midpoint", b, "=", values[b]))
-    if primal.loss != "hard":
-        items.append(show(*_values({e.xi: values[e.xi] for e in primal.examples})))
-    return items + (_score(primal, values[w], values[b]) if primal.gram else [])
+        items += [item for pair in solved.intervals.items() for item in _confined(*pair, values)]
+    if slacks := [*machine.variable("xi"), *machine.variable("xi*")]:
+        items.append(show(*_values({xi: values[xi] for xi in slacks})))
+    return items + (_score(machine, values) if machine.notation.kernel else [])
 
 
-def _check(primal: Primal, solved: Solved) -> Items:
+def _confined(offset: sp.Expr, ends: tuple[sp.Expr, sp.Expr], values: Point) -> Items:
+    if ends[0] == ends[1]:
+        return [say("The KKT conditions then fix {}.", offset), show(offset, "=", values[offset])]
+    choice = "with midpoint" if all(end.is_finite for end in ends) else "so take"
+    return [
+        say("The KKT conditions then only confine {}.", offset),
+        show(ends[0], "≤", offset, "≤", ends[1], choice, offset, "=", values[offset]),
+    ]
+
+
+def _check(machine: Machine, solved: Solved) -> Items:
     items: Items = [
         say("Every KKT condition above holds exactly at these values, and the objectives agree."),
         show(starred("p"), "=", starred("d"), "=", solved.objective),
     ]
-    if primal.rounded:
+    if machine.notation.rounded:
         words = (
             "That is exact for a rational matrix within rounding of the kernel's, "
             "which is irrational or only convex to within rounding."

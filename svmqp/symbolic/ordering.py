@@ -56,6 +56,7 @@ def _term_key(term: sp.Expr) -> tuple[Any, ...]:
     powers = shape.as_powers_dict()
     degree = sum(p for base, p in powers.items() if not base.is_number and p.is_Rational)
     names = re.sub(r"\d+", lambda m: m[0].zfill(4), " ".join(sorted(map(str, powers))))
+    names = names.replace("*", "~")  # α comes before α*.
     letters = {symbol.name.split("_")[0] for symbol in shape.atoms(sp.Symbol)}
     rank = -1 if "w" in letters else {"b": 1, "xi": 2}.get("".join(letters), 0)
     return term.is_number, not shape.has(Dot, Kernel), -degree, shape.has(sp.Sum), rank, names
@@ -64,6 +65,11 @@ def _term_key(term: sp.Expr) -> tuple[Any, ...]:
 def factor_key(factor: sp.Expr) -> tuple[Any, ...]:
     base = factor.base if factor.is_Pow else factor
     name = str(base.base if isinstance(base, sp.Indexed) else base)
-    rank = _LETTER_ORDER.get(name.split("_")[0], 3) if base.is_Atom or base.is_Indexed else 6
+    rank = (
+        _LETTER_ORDER.get(name.split("_")[0].rstrip("*"), 3)
+        if base.is_Atom or base.is_Indexed
+        else 6
+    )
     rank = -1 if base.is_number else 0 if name == "C" else 7 if base.is_Add else rank
+    rank = 5 if isinstance(base, Written) else rank
     return 8 if isinstance(base, sp.Sum) else rank, len(name), str(base)

@@ -22,7 +22,7 @@ _GREEK = {
     for name in greek_letters_set
 }
 _GREEK_NAMES = {letter: name for name, letter in _GREEK.items()}
-_NAME = re.compile(r"([A-Za-z]+|[α-ω])_?([0-9]*)")
+_NAME = re.compile(r"([A-Za-z]+|[α-ω])_?([0-9]*)(\*?)")
 
 
 def as_text(expr: sp.Basic) -> str:
@@ -126,7 +126,9 @@ class _Text(_Layout, StrPrinter):  # type: ignore[misc]
 
     def _print_Symbol(self, expr: sp.Symbol) -> str:
         match = _NAME.fullmatch(expr.name)
-        return _GREEK.get(match[1], match[1]) + subscript(match[2]) if match else expr.name
+        if not match:
+            return str(expr.name)
+        return _GREEK.get(match[1], match[1]) + subscript(match[2]) + match[3]
 
     _print_Dummy = _print_Vector = _print_Symbol
 
@@ -153,7 +155,11 @@ class _Text(_Layout, StrPrinter):  # type: ignore[misc]
         if expr.exp.is_negative:
             return self._print_Mul(expr)
         base = self._print(expr.base)
-        plain = precedence(expr.base) > PRECEDENCE["Pow"] and not isinstance(expr.base, Dot)
+        plain = (
+            not base.endswith("*")
+            and precedence(expr.base) > PRECEDENCE["Pow"]
+            and not isinstance(expr.base, Dot)
+        )
         base = base if plain else f"({base})"
         if expr.exp.is_Integer:
             return f"{base}{str(expr.exp).translate(_SUPERSCRIPTS)}"
@@ -170,7 +176,8 @@ class _Text(_Layout, StrPrinter):  # type: ignore[misc]
         return f"({', '.join(map(self._print, expr))})"
 
     def _print_Indexed(self, expr: sp.Indexed) -> str:
-        return str(self._print(expr.base.label) + subscript(expr.indices[0]))
+        stem, star, _ = self._print(expr.base.label).partition("*")
+        return str(stem + subscript(expr.indices[0]) + star)
 
     def _print_Sum(self, expr: sp.Sum) -> str:
         signs = "".join(f"Σ{subscript(index)}" for index in reversed(expr.variables))
@@ -198,8 +205,6 @@ class _Latex(_Layout, LatexPrinter):  # type: ignore[misc]
         return rf"\frac{{{top}}}{{{bottom}}}"
 
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
-        if re.fullmatch(r"[a-z]\*", expr.name):
-            return rf"{expr.name[0]}^{{\ast}}"
         match = _NAME.fullmatch(expr.name)
         stem = match and _GREEK_NAMES.get(match[1], match[1])
         if not match or not stem or not stem.isascii():
@@ -208,12 +213,21 @@ class _Latex(_Layout, LatexPrinter):  # type: ignore[misc]
             stem = "o" if stem == "omicron" else f"\\{stem}"
         elif len(stem) > 1 or isinstance(expr, Vector):
             stem = rf"\{'mathbf' if isinstance(expr, Vector) else 'mathit'}{{{stem}}}"
+        stem += r"^{\ast}" * len(match[3])
         return f"{stem}_{{{match[2]}}}" if match[2] else stem
 
     _print_Dummy = _print_Vector = _print_Symbol
 
     def _print_Indexed(self, expr: sp.Indexed) -> str:
         return f"{self._print(expr.base.label)}_{{{expr.indices[0]}}}"
+
+    def parenthesize_super(self, base: str) -> str:
+        return f"({base})" if "^" in base else base
+
+    def _print_Pow(self, expr: sp.Pow) -> str:
+        if isinstance(expr.base, sp.Indexed) and expr.exp > 0:
+            return f"{self.parenthesize_super(self._print(expr.base))}^{{{expr.exp}}}"
+        return str(super()._print_Pow(expr))
 
     def _print_Tuple(self, expr: sp.Tuple) -> str:
         return self.bracketed(r",\ ".join(map(self._print, expr)))

@@ -14,7 +14,6 @@ from svmqp.symbolic.facts import (
     Facts,
     natural_domain,
 )
-from svmqp.symbolic.sums import total
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,8 @@ class Constraint:
         return Fact(with_abs(self.expr), ZERO if self.equality else NONPOSITIVE)
 
     def term(self) -> sp.Expr:
-        """Return the constraint's term in the Lagrangian, summed over i for a family."""
-        return total(self.multiplier * self.expr)
+        """Return the constraint's term in the Lagrangian."""
+        return self.multiplier * self.expr
 
 
 @dataclass(frozen=True)

@@ -38,18 +38,8 @@ class Kernel(_Abstract):
 class Dot(_Abstract):
     """The inner product of two vectors."""
 
-    def fdiff(self, argindex: int = 1) -> sp.Expr:
-        """The gradient of u·v in u is v."""
-        return self.args[2 - argindex]
-
 
 Term = tuple[tuple[sp.Symbol, ...], sp.Expr]
-
-
-def total(expr: sp.Expr) -> sp.Expr:
-    """Return the sum over i if `expr` depends on i, and otherwise `expr`."""
-    weight, summand = expr.as_coeff_Mul()
-    return weight * sp.Sum(summand, (i, 1, n)) if i in expr.free_symbols else expr
 
 
 def normal(expr: sp.Expr) -> sp.Expr:
@@ -69,26 +59,6 @@ def normal(expr: sp.Expr) -> sp.Expr:
     return sp.Add(*found)
 
 
-def derivative(expr: sp.Expr, variable: sp.Expr) -> sp.Expr:
-    """Return the derivative in a scalar, in a vector, or in one member ξᵢ of a family."""
-    found = []
-    for bound, summand in _terms(expr):
-        for indices, part in _terms(summand.diff(variable)):
-            found.append(_summed(*_sifted((*bound, *indices), part)))
-    return normal(sp.Add(*found))
-
-
-def substitute(expr: sp.Expr, variable: sp.Expr, value: sp.Expr) -> sp.Expr:
-    """Replace `variable` by `value`, and for a family ξᵢ every member by its own value."""
-    value = sp.Add(*(_summed(*term) for term in _terms(value)))
-    if isinstance(variable, sp.Indexed):
-        return expr.replace(
-            lambda node: isinstance(node, sp.Indexed) and node.base == variable.base,
-            lambda node: value.xreplace({i: node.indices[0]}),
-        )
-    return expr.xreplace({variable: value})
-
-
 def with_kernel(expr: sp.Expr) -> sp.Expr:
     """Write each φ(u)·φ(v) as K(u, v)."""
     return expr.replace(
@@ -102,18 +72,6 @@ def _symmetric(*vectors: sp.Expr) -> sp.Expr:
     return Dot(
         *sorted(vectors, key=lambda v: (v.args != () and not v.has(Row), v.has(Row), str(v)))
     )
-
-
-def _summed(bound: tuple[sp.Symbol, ...], summand: sp.Expr) -> sp.Expr:
-    return sp.Sum(summand, *((index, 1, n) for index in bound)) if bound else summand
-
-
-def _sifted(bound: tuple[sp.Symbol, ...], summand: sp.Expr) -> Term:
-    """Use Σⱼ δᵢⱼ f(j) = f(i)."""
-    for delta in summand.atoms(sp.KroneckerDelta):
-        inner, outer = sorted(delta.args, key=lambda index: index not in bound)
-        return tuple(b for b in bound if b != inner), summand.xreplace({inner: outer})
-    return bound, summand
 
 
 def _terms(expr: sp.Expr) -> Iterator[Term]:

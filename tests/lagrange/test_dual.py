@@ -8,8 +8,19 @@ import scipy.sparse as sp
 
 from svmqp.errors import InputError, NotConvexError
 from svmqp.lagrange import check_kkt, dualize
+from svmqp.lagrange.conic import ConicDual
 from svmqp.solvers.backend import run_cvxpy
 from tests.lagrange.zoo import ZOO, A, B, C, S, W, solved, value_of
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_the_conic_dual_has_the_value_and_point_of_the_primal(name):
+    primal = ZOO[name]()
+    dual = ConicDual(primal)
+    optimum = solved(primal).solution.opt_val
+    assert solved(dual.problem).value == pytest.approx(optimum, rel=1e-6, abs=1e-6)
+    for variable, value in dual.point().items():
+        np.testing.assert_allclose(value, value_of(variable), atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ZOO)
@@ -118,11 +129,23 @@ def test_a_problem_without_variables_keeps_its_value():
     assert solved(dualize(cp.Problem(cp.Minimize(3))).problem).value == pytest.approx(3)
 
 
-def test_parameters_are_taken_at_their_current_values():
-    x, floor = cp.Variable(), cp.Parameter(value=2.0)
+def test_parameters_stay_live():
+    x, floor = cp.Variable(), cp.Parameter()
     dual = dualize(cp.Problem(cp.Minimize(x**2), [x >= floor]))
-    floor.value = 5.0
-    assert solved(dual.problem).value == pytest.approx(4)
+    for floor.value in (2.0, 5.0):
+        assert solved(dual.problem).value == pytest.approx(floor.value**2)
+        assert dual.recover()[x] == pytest.approx(floor.value)
+
+
+def test_a_conic_dual_names_its_cause_and_refuses_stale_parameters():
+    x, total = cp.Variable(2), cp.Parameter(name="total", value=2.0)
+    dual = dualize(cp.Problem(cp.Maximize(cp.geo_mean(x)), [cp.sum(x) <= total]))
+    assert "geo_mean" in dual.fallback
+    assert dual.fallback in repr(dual)
+    assert solved(dual.problem).value == pytest.approx(1)
+    total.value = 4.0
+    with pytest.raises(InputError, match="total has changed"):
+        dual.problem.solve()
 
 
 def test_the_primal_is_left_as_it_was():
@@ -138,7 +161,7 @@ def test_the_primal_is_left_as_it_was():
 
 def test_multipliers_are_named_after_labels_or_places():
     x = cp.Variable(2)
-    constraints = [(x >= 0).set_label("floor"), x <= 1, cp.sum(x) == 1]
+    constraints = [(A[:, :2] @ x >= -1).set_label("floor"), A[:, 1:] @ x <= 1, cp.sum(x) == 1]
     dual = dualize(cp.Problem(cp.Minimize(x[0]), constraints))
     assert [dual.multiplier(c).name() for c in constraints] == ["floor", "alpha_1", "beta_2"]
     assert "constraint 0 (floor)" in repr(dual)
@@ -183,7 +206,11 @@ def test_unusable_input_is_explained():
     x = cp.Variable()
     for problem, reason in (
         (x, "Expected a cvxpy.Problem"),
-        (cp.Problem(cp.Minimize(x * cp.Parameter(name="cost"))), "cost has no value"),
+        (
+            cp.Problem(cp.Minimize(cp.xexp(cp.pos(x)) + cp.Parameter(name="cost"))),
+            "cost has no value",
+        ),
+        (cp.Problem(cp.Minimize(x**2 * cp.Parameter())), "Declare signs"),
         (cp.Problem(cp.Minimize(x), [x >= np.nan]), "NaN"),
         (cp.Problem(cp.Minimize(x), [x >= np.inf]), "infinity"),
     ):

@@ -38,3 +38,8 @@ def test_a_file_with_no_hard_margin_exits_with_3(tmp_path, capsys):
 def test_an_unknown_loss_is_bad_input(capsys):
     assert main(["derive", "--loss", "logistic"]) == 2
     assert "squared_hinge" in capsys.readouterr().err
+
+
+def test_rows_can_count_from_one(capsys):
+    assert main(["derive", "--numbers", "--first-row", "1"]) == 0
+    assert "α₁ = 1/4,  α₃ = 1/4" in capsys.readouterr().out

@@ -1,6 +1,7 @@
 import json
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,17 +13,15 @@ from svmqp.builders.primal import build_primal
 from svmqp.core.machines import SVMProblem
 from svmqp.errors import InputError, NotCertifiedError, NotConvexError, TooLargeError
 from svmqp.lagrange import dualize
-from svmqp.symbolic import answer
 from svmqp.symbolic.derivation import derive
 from svmqp.symbolic.program import Program
 from svmqp.symbolic.sums import Dot, Kernel, Row, i, j, n, normal
-from svmqp.symbolic.svm import C, y
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "textbook.json").read_text())
 SVMS = [case for case in CASES if case["kind"].startswith("svm")]
 LOSSES = ["hard", "hinge", "squared_hinge"]
 X3, Y3 = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
-alpha = sp.IndexedBase("alpha")
+alpha, y, C = sp.IndexedBase("alpha"), sp.IndexedBase("y"), sp.Symbol("C", positive=True)
 
 
 def random_problem(loss, kernel="linear", seed=0, rows=6, **options):
@@ -131,8 +130,10 @@ def test_an_irrational_kernel_is_not_called_exact():
     assert "irrational" in found.text()
 
 
-def test_a_wrong_proposal_is_not_reported(monkeypatch):
-    monkeypatch.setattr(answer, "minimise", lambda f, walls, x: dict.fromkeys(x, sp.Rational(1, 8)))
+@pytest.mark.parametrize("wrong", [(1, 1, 1), (1, 1, 2), (1, 0, 1), (0, 0, 0), (3, -1, 2)])
+def test_a_wrong_proposal_is_not_reported(monkeypatch, wrong):
+    proposal = SimpleNamespace(alpha=np.array([Fraction(value, 8) for value in wrong]))
+    monkeypatch.setattr(svmqp, "solve", lambda problem, exact: proposal)
     with pytest.raises(NotCertifiedError):
         derive(SVMProblem(X3, Y3))
 
