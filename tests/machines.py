@@ -37,6 +37,21 @@ def stated(name, X, labels, targets, **changes):
     return kind(X, targets if "svr" in name else labels, **settings | changes)
 
 
+def as_command(name, folder, X, labels, targets):
+    """Write the variant's data as a table, and return the words that state it to a command."""
+    kind, settings = VARIANTS[name]
+    columns = {f"x{j}": column for j, column in enumerate(X.T.tolist())}
+    if kind is not svmqp.OneClassProblem:
+        columns["y"] = (targets if "svr" in name else labels).tolist()
+    lines = [columns, *zip(*columns.values(), strict=True)]
+    (path := folder / "train.csv").write_text("\n".join(",".join(map(str, x)) for x in lines))
+    options = [
+        f"{'-' if key == 'C' else '--'}{key.replace('_', '-')}={value}"
+        for key, value in settings.items()
+    ]
+    return [str(path), "--machine", kind.kind.name, *options]
+
+
 def plain_optimum(problem):
     """Return the objective and the training scores, sharing no code with the package."""
     X, y, s = np.asarray(problem.X), problem.y, problem.weights

@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     """Print the table. The code is 0 only if every row is verified."""
     problem, data = arguments.problem_from(args)
     table = compare_solvers(problem, args.solver, **arguments.solver_settings(args))
-    read = arguments.what_was_read(data)
+    read = arguments.what_was_read(data, problem)
     if args.json:
         print_json({"ok": table.ok, "read": read, "rows": [row.record() for row in table]})
     else:

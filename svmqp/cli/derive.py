@@ -2,7 +2,7 @@
 
 import argparse
 
-from svmqp.cli.arguments import add_problem_options, problem_from
+from svmqp.cli.arguments import add_problem_options, machine_settings, problem_from
 from svmqp.cli.output import NOT_SEPARABLE
 from svmqp.symbolic.derivation import Derivation, derive
 
@@ -12,7 +12,6 @@ FORMATS = {"text": Derivation.text, "latex": Derivation.latex, "markdown": Deriv
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
     add_problem_options(parser)
-    parser.set_defaults(loss=None)
     group = parser.add_argument_group("the derivation")
     group.add_argument(
         "--numbers",
@@ -31,10 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the derivation, and return the exit code."""
-    if args.file is None and not args.numbers and args.C is None:
+    plain = args.machine == "svm" and machine_settings(args).keys() <= {"loss"}
+    if args.file is None and not args.numbers and plain:
         derivation = derive(loss=args.loss or "hard", kernel=args.kernel)
     else:
-        args.loss = args.loss or "hinge"
         numbers = bool(args.numbers) if args.file is None else args.numbers
         derivation = derive(problem_from(args)[0], numbers=numbers, first_row=args.first_row)
     print(FORMATS[args.format](derivation))

@@ -9,7 +9,7 @@ from svmqp.display import printable
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
-    arguments.add_problem_options(parser)
+    arguments.add_problem_options(parser, machines=False)
     parser.add_argument("--solver", default="auto", help="the solver to start with")
 
 
@@ -21,6 +21,6 @@ def run(args: argparse.Namespace) -> int:
         explore(solver=args.solver, **arguments.problem_settings(args))
     else:
         problem, data = arguments.problem_from(args)
-        print(printable(arguments.what_was_read(data)), flush=True)
+        print(printable(arguments.what_was_read(data, problem)), flush=True)
         explore(problem, solver=args.solver)
     return VERIFIED

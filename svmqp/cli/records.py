@@ -32,10 +32,20 @@ def origin_record(problem: Problem) -> dict[str, Any]:
     return {"fingerprint": fingerprint(problem), "versions": versions()}
 
 
+def plane_record(solution: Solution) -> dict[str, Any]:
+    """Return the machine and its unknowns. Those that it lacks are None."""
+    unknowns = {name: getattr(solution, name) for name in ("w", "b", "rho", "epsilon")}
+    return {"machine": solution.problem.machine, **unknowns}
+
+
 def solution_record(solution: Solution) -> dict[str, Any]:
     """Return an answer, with α given for the support vectors alone."""
-    names = ("ok", "solver", "form", "status", "iterations", "objective", "w", "b", "margin")
+    names = ("ok", "solver", "form", "status", "iterations", "objective")
     return {
-        **{name: getattr(solution, name) for name in (*names, "support", "steps")},
-        "support_alpha": solution.alpha[solution.support],
+        **{name: getattr(solution, name) for name in names},
+        **plane_record(solution),
+        "margin": None if solution.problem.classes is None else solution.margin,
+        "support": solution.support,
+        "support_alpha": solution.alpha[..., solution.support],
+        "steps": solution.steps,
     }

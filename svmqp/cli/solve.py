@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         require_writable(args.output, inputs=[args.file])
     problem, data = arguments.problem_from(args)
     solution = solve(problem, args.form, args.solver or "auto", **arguments.solver_settings(args))
-    read, saved = arguments.what_was_read(data), args.output if solution.ok else None
+    read, saved = arguments.what_was_read(data, problem), args.output if solution.ok else None
     if saved is not None:
         save_answer(solution, saved, data=data, inputs=[args.file])
     if args.json:

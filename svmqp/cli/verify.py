@@ -5,8 +5,8 @@ import os
 
 from svmqp.cli import arguments
 from svmqp.cli.output import add_json_option, exit_code, print_json
-from svmqp.cli.records import certificate_record, origin_record, solution_record
-from svmqp.core.machines import SVMProblem
+from svmqp.cli.records import certificate_record, origin_record, plane_record, solution_record
+from svmqp.core.problem import Problem
 from svmqp.display import as_text
 from svmqp.errors import InputError, NotSeparableError, require
 from svmqp.io.writing import require_writable
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_solver_options(parser, solver=help_text, exact=True)
     add_json_option(parser)
     parser.add_argument(
-        "-o", "--output", metavar="PROOF.json", help="save the proof of a linear SVM"
+        "-o", "--output", metavar="PROOF.json", help="save the proof (linear kernel only)"
     )
     parser.add_argument(
         "--report", metavar="OUT.html", help="also write one page with the proof and the plots"
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         from svmqp.saved.svm_proof import require_provable, save_svm_proof
 
         require_provable(problem)
-    read = arguments.what_was_read(data)
+    read = arguments.what_was_read(data, problem)
     try:
         result = verify(problem, args.solver or "auto", **arguments.solver_settings(args))
     except NotSeparableError as error:
@@ -55,8 +55,7 @@ def run(args: argparse.Namespace) -> int:
             **certificate_record(result.certificate),
             "ok": result.ok,
             "reason": result.reason,
-            "w": result.w,
-            "b": result.b,
+            **plane_record(result.primal),
             "compared": result.compared,
             "distance": result.distance,
             "read": read,
@@ -85,7 +84,7 @@ def _require_outputs(args: argparse.Namespace) -> None:
 def _write_page(
     args: argparse.Namespace,
     result: Verification | NotSeparableError,
-    problem: SVMProblem,
+    problem: Problem,
     read: str,
 ) -> None:
     if args.report is not None:

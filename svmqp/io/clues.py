@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from svmqp.display import listed
 from svmqp.io.arrays import Cells, from_numpy, is_text, matches, to_numpy
+from svmqp.io.coding import AS_REGRESSION
 from svmqp.io.names import fold
 from svmqp.io.numerals import GAP, are_quantities, is_gap
 from svmqp.io.refusals import Refusal
@@ -119,7 +120,9 @@ def ask_if_measurement(table: Table, label: int, others: Sequence[int]) -> None:
     raise Refusal(
         f"The last column of {table.source}, {table.title(label)}, has "
         f"{_distinct(table.columns[label]):,} different values, too many for classes. "
-        f"Name the label with --label.{with_two_values(table, few)}",
+        f"Name the label with --label.{with_two_values(table, few)}"
+        + AS_REGRESSION
+        * (not _holds_words(table, label)),
         **({"label": table.key(likely[0])} if likely else {}),
     )
 

@@ -12,6 +12,7 @@ from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.dialect import Dialect
 from svmqp.io.levels import in_order
+from svmqp.io.numerals import is_number
 
 Role = Literal["number", "text", "label", "target", "weight", "dropped"]
 Name = Annotated[str, Meta(min_length=1)]
@@ -19,6 +20,7 @@ Index = Annotated[int, Meta(ge=0, le=limits.MAX_INDEX)]
 Center = Annotated[float, Meta(ge=-float_info.max, le=float_info.max)]
 Scale = Annotated[float, Meta(gt=0, le=float_info.max)]
 RESTORE = "Restore the file, or solve again to write a new one."
+AS_REGRESSION = " To predict its numbers, solve a regression: --machine svr, or task='regression'."
 Parsed = TypeVar("Parsed")
 
 
@@ -169,4 +171,6 @@ def too_many_classes(column: str, classes: tuple[str, ...]) -> str:
         f"The label {column} has {len(classes):,} classes ({listed(list(map(quoted, classes)))}), "
         "but an SVM separates two. Choose a pair with --classes A,B, one against the rest with "
         "--positive A, or another column with --label."
+        + AS_REGRESSION
+        * all(map(is_number, classes))
     )

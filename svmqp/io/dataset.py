@@ -68,6 +68,13 @@ class Dataset(Displayable):
         )
 
     @property
+    def arrays(self) -> tuple[Any, ...]:
+        """X, and then the signs or the targets if there are any."""
+        if self.y is None:
+            return (self.X,)
+        return self.X, self.signs if self.coding.classes else self.y
+
+    @property
     def feature_names(self) -> tuple[str, ...] | None:
         """The names of the columns of X, if the file gives any."""
         return self.coding.feature_names

@@ -19,7 +19,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     """
     group = parser.add_argument_group("columns and classes (a COLUMN is a name or a number from 1)")
     add = group.add_argument
-    add("--label", metavar="COLUMN", help="the column of classes (default: the last)")
+    add("--label", metavar="COLUMN", help="the column of classes or targets (default: the last)")
     add("--positive", metavar="CLASS", help="the +1 class, against all the others")
     add("--classes", metavar="A,B", action="append", help="keep only the rows of these classes")
     add("--drop", metavar="COLUMN,...", action="append", help="columns to leave out")

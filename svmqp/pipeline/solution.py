@@ -10,7 +10,16 @@ import numpy as np
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import Judged
 from svmqp.check.verdict import certify
-from svmqp.core.arithmetic import Rows, Vector, floats, fraction, fractions, rationals, to_float
+from svmqp.core.arithmetic import (
+    Rows,
+    Vector,
+    floats,
+    fraction,
+    fractions,
+    rational,
+    rationals,
+    to_float,
+)
 from svmqp.core.hyperplane import Hyperplane, in_named_order
 from svmqp.core.instance import Answer, Form, Instance
 from svmqp.core.problem import Problem
@@ -133,9 +142,8 @@ class Solution(Judged, Displayable):
     @property
     def epsilon(self) -> Any:
         """The half-width of a regression's tube, and otherwise None."""
-        return self.unknowns.get(
-            "epsilon", self.problem.epsilon if self.problem.kind.tube else None
-        )
+        given = self._number(rational(self.problem.epsilon, decimal=self.exact))
+        return self.unknowns.get("epsilon", given) if self.problem.kind.tube else None
 
     @property
     def alpha(self) -> Vector:
