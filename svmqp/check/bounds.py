@@ -18,8 +18,8 @@ from svmqp.core.arithmetic import Scalar, Vector, root_above
 from svmqp.core.balance import balanced
 from svmqp.core.instance import Answer, Instance
 
-# A gap this small, relative to the objective and to 100‖w‖², is not worth a second feasible point.
-NEGLIGIBLE_GAP_INVERSE = 10**11
+# A gap of so many roundings of the objective, and of 100‖w‖², is not worth a second feasible point.
+NEGLIGIBLE_GAP = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +83,8 @@ def read(svm: Instance, answer: Answer, known: tuple[Vector, Any] | None = None)
 def enclose(svm: Instance, reading: Reading, dual: DualPoint) -> Enclosure:
     """Return the tightest bounds among the feasible points near the candidate."""
     best = None if svm.loss.hard else _enclose_stretched(svm, reading, dual, 1)
-    if best is not None and best.gap * NEGLIGIBLE_GAP_INVERSE <= min(
-        best.upper, 100 * reading.norm_sq
-    ):
+    negligible = NEGLIGIBLE_GAP * svm.space.rounding
+    if best is not None and best.gap <= negligible * min(best.upper, 100 * reading.norm_sq):
         return best
     # Stretching (w, b) a little clears the margin, which at a large C is cheaper than any slack.
     reach, margin = reading.z + reading.error, svm.targets.min()

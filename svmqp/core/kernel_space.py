@@ -66,8 +66,10 @@ class ImplicitSpace(Space):
     @cached_property
     def _factor(self) -> Factor:
         K = self.whole_gram()
-        if not self.conditional:
-            return Factor(*pivoted_cholesky(K))
+        if not self.conditional:  # Each row is held to its own length.
+            sizes = np.sqrt(K.diagonal()) + (K.diagonal() == 0)
+            features, pivots = pivoted_cholesky(K / sizes / sizes[:, None])
+            return Factor(features * sizes[:, None], pivots)
         return Factor(*pivoted_cholesky(K - K[0] - K[:, :1] + K[0, 0]), anchor=0)
 
     def from_factor(self, u: Vector, near: Vector | None = None) -> tuple[Vector, float]:

@@ -16,6 +16,8 @@ from svmqp.core.threads import in_parallel
 # A float64 tile of this shape stays in a core's own cache, and its sums are short.
 TILE_ROWS = 768
 TILE_COLUMNS = 128
+# Powers of two that underflow in float32 take fifteen times as long, so a rough pass stops here.
+LEAST_ROUGH_EXPONENT = -100
 
 
 class Tiles:
@@ -27,6 +29,7 @@ class Tiles:
 
     def __init__(self, kernel: Kernel, origin: Vector | None, dtype: Any = np.float64) -> None:
         self.kernel, self.origin, self.dtype = kernel, origin, dtype
+        self.clipped = False
 
     def left(self, X: Matrix) -> Matrix:
         """Return rows in the form that `values` takes first."""
@@ -55,6 +58,8 @@ class Tiles:
         else:
             shape = len(left), len(right)
             exponent = np.matmul(left, right.T, out=room[: shape[0] * shape[1]].reshape(shape))
+        if self.clipped:
+            np.maximum(exponent, LEAST_ROUGH_EXPONENT, out=exponent)
         return np.asarray(np.exp2(exponent, out=exponent))
 
     def matrix(self, left: Matrix, right: Matrix) -> Vector:
@@ -94,6 +99,8 @@ class TilePanel(Panel):
 
     def __init__(self, tiles: Tiles, left: Matrix) -> None:
         self.tiles, self.left = tiles, left
+        if tiles.dtype is np.float32:  # No exponent is under four times the least of one row's own.
+            tiles.clipped = bool(4 * left[:, [-2]].min() < LEAST_ROUGH_EXPONENT)
 
     def matrix(self, places: Rows) -> Vector:
         return self.tiles.matrix(self.left[places], self.tiles.right(self.left[places]))

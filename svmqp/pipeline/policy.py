@@ -41,6 +41,11 @@ SMO_ROWS = 100
 SMO_STEPS_PER_ROW = 100
 # A solver whose answer would not do is asked again for this accuracy.
 TIGHTER = 1e-11
+# In place of polish, it goes on until float64 should prove the scores, but not into its rounding.
+GOING_ON_GAP = 4e-9
+TIGHTEST = 1e-13
+# Newton's method gets a kernel's features in place of its matrix if they are this much fewer.
+LOW_RANK = 2
 # A cvxpy solver first gets rows as they are if their length is within this factor of 1.
 TAME = 1024
 # Two answers of one solver are the same if they are closer than this share of their error.
@@ -120,7 +125,7 @@ SMALL_ENTRIES = 3000
 # The relative error in w and the scores that svmqp aims for, where it is cheap to do so.
 SHARP = 1e-5
 # A refined point will do when it is this close to the optimum, relative to ‖w‖ and in scores.
-CLOSE = 1e-8
+CLOSE = 1e-7
 # Rows this close to the margin are held one by one when condensing, for so many rounds.
 NEAR = 1e-4
 MOST_CONDENSINGS = 6
@@ -209,14 +214,14 @@ def _with_one_solver(job: "Job", plan: Plan, tried: Sequence["Attempt"]) -> Iter
     assert plan.solver is not None
     traits, start, svm = traits_of(plan.solver), len(tried), job.given(plan)
     tighter = min(TIGHTER, job.tol / 100, (plan.tol or 1) / 100)
-    variants = [(Units.GIVEN, plan.tol), (Units.GIVEN, tighter)]
+    variants = [(plan.units, plan.tol), (plan.units, tighter)]
     if not traits.native:
         scaled = [(Units.SCALED, plan.tol), (Units.SCALED, tighter)]
         scaled += [(Units.MODERATE, plan.tol), (Units.MODERATE, tighter)]
         variants = scaled if traits.needs_scaling or not _is_tame(svm) else variants + scaled
     for units, tol in variants:
         last = tried[-1] if len(tried) > start else None
-        if last and tol == tighter and not traits.native and not last.could_do_better:
+        if last and tol == tighter and not last.could_do_better:
             continue
         own = last.own if last and traits.native else plan.start
         plan = replace(plan, units=units, tol=tol, start=own)
@@ -237,7 +242,11 @@ def _unfinished(job: "Job", last: "Attempt", tighter: float) -> Plan | None:
     """Return the run that carries on from an answer that was not yet worth certifying."""
     plan = last.plan
     if last.goes_on:
-        return replace(plan, tol=tighter, start=last.own, in_place_of_polish=True)
+        assert last.own is not None
+        # The bound on the scores is about the root of the violation times this.
+        weight = last.own.alpha.sum() * job.svm.space.radius**2 / (job.svm.target_size or math.inf)
+        tol = min(tighter, max(GOING_ON_GAP / (weight or 1), TIGHTEST))
+        return replace(plan, tol=tol, start=last.own, in_place_of_polish=True)
     if last.misplaced is None:
         return None
     wider = job.screen.widened(plan.reduction, *last.misplaced)
@@ -274,12 +283,27 @@ def _first_plans(job: "Job", task: "Task") -> Iterator[Plan]:
     if swept and task.textbook and target.stated().n > ALWAYS_CVXPY_ROWS:
         yield by_sweeps
     start = job.screen.guess.answer if reduction and not task.compare else None
-    for name, own_form in _solvers(target, task, screened=reduction is not None):
-        options = {}
+    solvers = _solvers(target, task, screened=reduction is not None)
+    factorable = not svm.space.linear and target.stated().n <= LARGEST_KERNEL_FACTOR
+    crawled = factorable and reduction is not None and job.screen.guess.crawled
+    if crawled and not task.compare:
+        solvers.sort(key=lambda each: each[1] != (form or "primal"))
+    for name, own_form in solvers:
+        options, units = {}, Units.GIVEN
+        if name == "newton" and factorable and target.n >= SMO_ROWS:
+            rank = job.given(Plan(None, own_form, reduction)).stated().X.shape[1]
+            units = Units.SCALED if LOW_RANK * rank <= target.n else units
         if name == "smo" and target.n <= LARGEST_KERNEL_FACTOR:
             steps = SMO_STEPS_PER_ROW + sweeps.MOST_VISITS * sweeps.suits(target)
             options = {"max_iter": steps * target.n}
-        yield Plan(find_solver(name), own_form, reduction, options=options, start=start)
+        yield Plan(
+            find_solver(name),
+            own_form,
+            reduction,
+            units=units,
+            options=options,
+            start=None if crawled else start,
+        )
 
 
 def _solvers(svm: Instance, task: "Task", *, screened: bool) -> list[tuple[str, Form]]:

@@ -17,11 +17,12 @@ from svmqp.transforms.reduction import reduce
 
 @dataclass(frozen=True, eq=False)
 class Guess:
-    """A rough answer, its shortfalls, and how far those may be from the optimum's."""
+    """A rough answer, its shortfalls, and how far those may be off. It `crawled` if cut short."""
 
     answer: Answer
     z: Vector
     band: float
+    crawled: bool = False
 
 
 def first_guess(svm: Instance, settings: Settings) -> Guess:
@@ -42,7 +43,7 @@ def _by_smo(svm: Instance, settings: Settings) -> Guess:
     run.optimise(policy.KERNEL_TOLERANCE, policy.SMO_STEPS_PER_ROW * svm.n, settings)
     band = max(policy.KERNEL_BAND, 3 * run.violation) * run.unit()
     answer = Answer(svm.space.combine(run.beta), run.offsets(), run.alpha)
-    return Guess(answer, run.shortfalls(), band)
+    return Guess(answer, run.shortfalls(), band, run.violation > policy.KERNEL_TOLERANCE)
 
 
 def _by_newton(svm: Instance, settings: Settings) -> Guess:
