@@ -23,7 +23,7 @@ def conclude(job: Job, task: Task, tried: list[Attempt]) -> Solution:
     if not best.ok:
         best = _as_it_was_given(job, best)
         steps += [events.UNDECIDABLE] * bool(job.hidden)
-        if task.expired:
+        if job.expired:
             best, steps = _beside_guess(job, best, [events.OUT_OF_TIME, *steps])
     answer, solver, claim = best.answer, best.plan.solver, best.claim
     assert answer is not None and best.certificate is not None  # noqa: PT018

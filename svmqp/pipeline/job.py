@@ -39,11 +39,6 @@ class Task:
     compare: bool
     textbook: bool = False
 
-    @property
-    def expired(self) -> bool:
-        """Whether the time is up."""
-        return self.deadline is not None and time.monotonic() > self.deadline
-
 
 class Job:
     """A problem with the caller's settings, which never change, and what is worked out once."""

@@ -184,7 +184,7 @@ def _measured(job: Job, task: Task, tried: list[Attempt]) -> list[Attempt]:
     """If a named solver's answers were too poor to lead to the optimum, find it without them."""
     judged = [each for each in tried if each.certificate is not None and each.own is not None]
     known = any(each.certificate is not None and each.certificate.is_optimal for each in tried)
-    if known or not judged or task.solver is None or job.raw or task.expired or job.hidden:
+    if known or not judged or task.solver is None or job.raw or job.expired or job.hidden:
         return tried
     if job.optimum is None:
         found = _try_all(job, Task(None, None, task.deadline, compare=False))[-1]

@@ -199,13 +199,13 @@ def plans(job: "Job", task: "Task", tried: Sequence["Attempt"]) -> Iterator[Plan
             break  # The built problem has another optimum, which no native agreement may hide.
         yield from _with_one_solver(job, first, tried)
         last = tried[-1]
-        if last.ok or task.expired or not job.problem.convexity.tested:
+        if last.ok or job.expired or not job.problem.convexity.tested:
             break
         if not (last.claim and last.claim.method) and job.separability_is_hidden():
             return
         if last.solved_but_for_rounding and not is_small(job.svm):
             break  # Another solver would meet the same rounding.
-    if not (tried and (tried[-1].is_final or task.expired or not job.problem.convexity.tested)):
+    if not (tried and (tried[-1].is_final or job.expired or not job.problem.convexity.tested)):
         yield Plan(None, task.form or "dual")
 
 
