@@ -12,6 +12,7 @@ from svmqp.extras import lazily
 
 if TYPE_CHECKING:
     from svmqp import lagrange as lagrange
+    from svmqp import svm as svm
     from svmqp.auditing.diagnosis import diagnose as diagnose
     from svmqp.auditing.inspection import audit as audit
     from svmqp.builders.dual import build_dual as build_dual
@@ -72,6 +73,7 @@ _HOMES = {
     "save_answer": "saved.saving",
     "separability": "optima.separation",
     "solve": "pipeline.solving",
+    "svm": "svm",
     "verify": "verifying",
 }
 

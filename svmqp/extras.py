@@ -10,9 +10,10 @@ from svmqp.errors import require
 
 # For each module that cannot be imported without a library: that library, its extra, and the use.
 NEEDS = {
-    "svmqp.estimator": ("sklearn", "sklearn", "SVMClassifier"),
+    "svmqp.estimator": ("sklearn", "sklearn", "An estimator"),
     "svmqp.plots": ("matplotlib", "plot", "Plotting"),
     "svmqp.report": ("matplotlib", "plot", "The report"),
+    "svmqp.svm": ("sklearn", "sklearn", "An estimator"),
     "svmqp.symbolic": ("sympy", "symbolic", "A symbolic derivation"),
     "svmqp.teach.explorer": ("matplotlib", "plot", "The explorer"),
 }

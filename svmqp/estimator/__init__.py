@@ -1,4 +1,4 @@
-"""`SVMClassifier`: certified SVMs behind scikit-learn's interface."""
+"""Certified SVMs behind scikit-learn's interface. `svmqp.svm` gives their names."""
 
 from svmqp.extras import require_extra
 

@@ -1,6 +1,6 @@
 """The classes of a training set, and the weight of each class and row."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,16 @@ class Classes:
     weights: Vector
     members: list[Rows]
     sample_weight: Vector | None
+    n: int
+
+    def weights_of(self, chosen: Iterable[int]) -> Vector | None:
+        """Return sample weights for all n rows that leave out every class but the `chosen`."""
+        rows = np.concatenate([self.members[k] for k in chosen])
+        if len(rows) == self.n:
+            return self.sample_weight
+        weights = np.zeros(self.n)
+        weights[rows] = 1 if self.sample_weight is None else self.sample_weight[rows]
+        return weights
 
 
 def read_classes(y: Vector, sample_weight: Any, class_weight: Any) -> Classes:
@@ -42,7 +52,7 @@ def read_classes(y: Vector, sample_weight: Any, class_weight: Any) -> Classes:
         )
     counted = True if sample_weight is None else sample_weight > 0
     members = [np.flatnonzero((codes == code) & counted) for code in kept]
-    return Classes(labels[kept], weights[kept], members, sample_weight)
+    return Classes(labels[kept], weights[kept], members, sample_weight, len(y))
 
 
 def _class_weights(given: Any, labels: list[Any], totals: Vector) -> Vector:

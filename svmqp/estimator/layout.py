@@ -4,15 +4,16 @@ import numpy as np
 
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.estimator.classes import Classes
-from svmqp.estimator.pairs import PairFit
+from svmqp.estimator.fits import Fit
 
 
-def support_arrays(fits: list[PairFit], classes: Classes, n: int) -> tuple[Rows, Vector, Vector]:
-    """Return `support_`, `n_support_` and `dual_coef_` for a training set of n rows.
+def support_arrays(fits: list[Fit], classes: Classes) -> tuple[Rows, Vector, Vector]:
+    """Return `support_`, `n_support_` and `dual_coef_`.
 
     Support vectors are grouped by class. Each has a coefficient against every other class, in
     the order of those classes.
     """
+    n = classes.n
     used, codes, places = np.zeros(n, bool), np.zeros(n, np.intp), np.zeros(n, np.intp)
     used[np.concatenate([fit.support for fit in fits])] = True
     groups = [rows[used[rows]] for rows in classes.members]
@@ -23,7 +24,7 @@ def support_arrays(fits: list[PairFit], classes: Classes, n: int) -> tuple[Rows,
     for fit, first, second in zip(fits, *np.triu_indices(len(groups), 1), strict=True):
         against = np.where(codes[fit.support] == first, second - 1, first)
         dual_coef[against, places[fit.support]] = fit.dual_coef
-    return support, counts, dual_coef
+    return support.astype(np.int32), counts, dual_coef
 
 
 def votes(scores: Vector, count: int) -> Vector:

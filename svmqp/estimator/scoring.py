@@ -15,6 +15,7 @@ from svmqp.core.kernel_space import KernelSpace
 from svmqp.core.matrix_space import MatrixSpace, dense
 from svmqp.core.threads import in_parallel
 from svmqp.core.tiles import TILE_COLUMNS, TILE_ROWS, product_terms
+from svmqp.estimator.fits import Fit
 
 
 class Planes:
@@ -22,17 +23,19 @@ class Planes:
 
     Parameters
     ----------
-    planes
-        Their `support` holds training rows, all of which are among `rows`.
+    fits
+        Each plane's `support` holds training rows, all of which are among `rows`.
     rows, vectors
         Training rows and their points. Under a precomputed kernel there are no points, and
         `scores` takes the kernel's values against those rows alone.
     """
 
-    def __init__(self, planes: list[Hyperplane], rows: Rows, vectors: Matrix) -> None:
+    def __init__(self, fits: list[Fit], rows: Rows, vectors: Matrix) -> None:
+        planes = [fit.plane for fit in fits]
+        self.divisors = np.array([fit.divisor for fit in fits])
         self.kernel, self.vectors = planes[0].kernel, vectors
         self.width = len(rows) if self.kernel.name == "precomputed" else planes[0].d
-        places = np.zeros(rows.max() + 1, np.intp)
+        places = np.zeros(rows.max(initial=0) + 1, np.intp)
         places[rows] = np.arange(len(rows))
         self.planes = [
             each
@@ -60,9 +63,10 @@ class Planes:
         return sparse.csr_array((np.concatenate(values), columns, starts), (len(values), width))
 
     def scores(self, X: Matrix) -> Vector:
-        """Return a column of scores for each plane."""
+        """Return a column of scores for each plane, over its divisor."""
         with np.errstate(all="ignore"):
             scores = self._together(X) if self.planes[1:] else self._alone(0).scores(X)[:, None]
+            scores /= self.divisors
         require_finite(scores)
         return scores
 

@@ -31,7 +31,15 @@ def pair_scores(model, X):
     return model.set_params(decision_function_shape="ovo").decision_function(X)
 
 
-@parametrize_with_checks([SVMClassifier(), SVMClassifier(kernel="linear")])
+def not_convex(estimator):
+    cut = {"check_estimators_dtypes": "a Gram matrix that is cut to integers is indefinite"}
+    return cut if estimator.kernel == "precomputed" else {}
+
+
+@parametrize_with_checks(
+    [SVMClassifier(kernel=name) for name in ("rbf", "linear", "precomputed")],
+    expected_failed_checks=not_convex,
+)
 def test_scikit_learn_check_passes(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # One check is skipped without it.
     check(estimator)
