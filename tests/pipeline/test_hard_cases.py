@@ -26,22 +26,35 @@ def test_the_default_is_right(name, screening):
     solution = outcome(case, svmqp.solve, screening=screening)
     if result is not None:
         assert result.ok
+        assert screening or result.compared == (name not in BEYOND_ALL)
         assert "VERIFIED" in repr(result)
         for side in (result.primal, result.dual, solution):
             assert (case.misses_of(side) <= RIGHT).all()
         assert svmqp.check_kkt(case.problem(), solution).ok
 
 
+# What each solver's own answers miss. OSQP and SCS are held to 4,000 iterations, for speed.
+BEYOND_ALL = {"mixed_scales_hard", "poly_large", "rbf_small_gamma_hard"}
+THIN, HUGE_C = {"margin_1e-5", "margin_1e-8"}, {"C_1e9", "scale_1e6_soft"}
+NOT_VERIFIED = {
+    "clarabel": set(),
+    "piqp": set(),
+    "ecos": {*THIN, *HUGE_C, "C_1e9_separable", "squared_C_1e9"},
+    "highs": {*THIN, *HUGE_C, "mixed_scales_soft"},
+    "scs": {"margin_1e-8", "weights_wide_range"},
+    "osqp": {*THIN, *HUGE_C, "C_1e3", "C_1e6", "C_1e9_separable", "margin_1e-3"}
+    | {"both_labels_soft", "weights_wide_range"},
+}
+
+
 @pytest.mark.parametrize("solver", installed(SIX))
 @pytest.mark.parametrize("name", [name for name in NAMES if "cancer" not in name])
 def test_a_named_solver_is_never_wrong_and_never_swapped(name, solver):
     case = load_case(name)
-    refused = case.expected["status"] != "optimal"
     options = {"osqp": {"max_iter": 4000}, "scs": {"max_iters": 4000}}.get(solver)
-    result = outcome(
-        case, svmqp.verify, solver=solver, options=options, time_limit=None if refused else 1
-    )
+    result = outcome(case, svmqp.verify, solver=solver, options=options)
     for side in () if result is None else (result.primal, result.dual):
+        assert result.ok == (name not in BEYOND_ALL | NOT_VERIFIED[solver])
         assert side.solver == solver
         assert (case.misses_of(side) <= NOT_WRONG).all() if side.ok else solver in side.reason
 

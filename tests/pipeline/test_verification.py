@@ -108,8 +108,10 @@ def test_unscaled_clinical_data_is_verified(C):
     problem = SVMProblem(X[:150], target[:150] > 140, C)
     assert svmqp.verify(problem).compared
     assert svmqp.verify(problem).ok
-    named = svmqp.verify(problem, "osqp")
-    assert named.ok or "osqp said" in named.reason
+    assert svmqp.verify(problem, "osqp").ok
+    starved = svmqp.verify(problem, "osqp", options={"max_iter": 50})
+    assert not starved.ok
+    assert "osqp said" in starved.reason
 
 
 def test_support_indexes_input_rows_when_weights_are_zero():
