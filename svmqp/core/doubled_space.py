@@ -12,11 +12,15 @@ class DoubledSpace(Space):
     """Rows i and n + i are both point i of `base`. A vector w is one of `base`."""
 
     def __init__(self, base: Space) -> None:
-        self.base, self.n, self.width = base, 2 * base.n, base.width
+        self._base, self.n, self.width = base, 2 * base.n, base.width
         self.linear, self.rounding, self.origin = base.linear, base.rounding, base.origin
         self.shift, self.entry_error, self.is_sparse = base.shift, base.entry_error, base.is_sparse
 
-    def _folded(self, a: Vector) -> Vector:
+    @property
+    def base(self) -> Space:
+        return self._base
+
+    def folded(self, a: Vector) -> Vector:
         return np.asarray(a[: self.base.n] + a[self.base.n :])
 
     @property
@@ -46,13 +50,13 @@ class DoubledSpace(Space):
         return self.base.bounded_norm_sq(w, (scores, error))
 
     def combine(self, a: Vector) -> Vector:
-        return self.base.combine(self._folded(a))
+        return self.base.combine(self.folded(a))
 
     def combine_error(self, a: Vector) -> Scalar:
         if not self.rounding:
             return 0
         # A point's two terms are added first, which rounds unless one of them is 0.
-        size, both = self._folded(abs(a)), (a.reshape(2, -1) != 0).all(axis=0)
+        size, both = self.folded(abs(a)), (a.reshape(2, -1) != 0).all(axis=0)
         return self.base.combine_error(size) + 2 * self.rounding * self.radius * size[both].sum()
 
     def combine_rows(self, rows: Rows, a: Vector) -> Vector:
@@ -66,7 +70,7 @@ class DoubledSpace(Space):
         return self.base.take(rows % self.base.n)
 
     def moments(self, weights: Vector) -> Vector:
-        return self.base.moments(self._folded(weights))
+        return self.base.moments(self.folded(weights))
 
     def factor(self) -> Factor:
         own = self.base.factor()

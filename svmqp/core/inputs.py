@@ -8,14 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Scalar, Vector, exact_sum, floats, fraction, rationals
-from svmqp.core.matrix_space import COPY_ENTRIES, MatrixSpace, dense
+from svmqp.core.matrix_space import COPY_ENTRIES, SMALL_ENTRIES, MatrixSpace, dense
 from svmqp.display import quoted
 from svmqp.errors import InputError
 
 # Lengths of rows, C and weights must lie within this factor of 1, so that no square overflows.
 WIDEST_RANGE = 1e50
-# Sparse input that is small, or at least this full, is faster to work on as a dense array.
-SMALL_SPARSE_ENTRIES = 2**16
+# Sparse input that is at least this full is faster to work on as a dense array.
 DENSE_ENOUGH = 0.3
 ROUNDED = "X has values that float64 would round. Convert it with X.astype(float) first."
 _UNREADABLE = (ValueError, TypeError, AttributeError, ZeroDivisionError, OverflowError)
@@ -89,7 +88,7 @@ def read_matrix(X: Any) -> Matrix:
             X = X.copy()
             X.sum_duplicates()
         entries = X.shape[0] * X.shape[1]
-        X = dense(X) if entries <= SMALL_SPARSE_ENTRIES or X.nnz > DENSE_ENOUGH * entries else X
+        X = dense(X) if entries <= SMALL_ENTRIES or X.nnz > DENSE_ENOUGH * entries else X
     elif not is_dask(X):
         X = read_numbers(X, "X")
         X = X.copy() if X.size <= COPY_ENTRIES else X

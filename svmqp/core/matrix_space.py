@@ -20,8 +20,8 @@ COPY_ENTRIES = 2**22
 # A dense block has at most this many rows, which also bounds the length of any one float sum.
 BLOCK_ROWS = 4096
 BLOCK_ENTRIES = 2**20
-# With a smaller share of nonzeros than this, a sparse product beats BLAS on dense blocks.
-VERY_SPARSE = 0.04
+# Up to this many entries, sparse rows are quicker to work on as a dense array.
+SMALL_ENTRIES = 2**16
 # BLAS makes about this many products in the time of one kernel value.
 PRODUCTS_PER_VALUE = 100
 # Above this allowance on a score, a second pass finds a sharper one, column by column.
@@ -144,7 +144,13 @@ class MatrixSpace(Space):
         return twin
 
     def combine(self, a: Vector) -> Vector:
+        if self._ready and (self.is_sparse or self.n <= self._block_rows):
+            return np.asarray(self._transposed @ a)
         return np.asarray(sum(self.map_blocks(_combine, a)))
+
+    @cached_property
+    def _transposed(self) -> Matrix:
+        return self.X.T
 
     def combine_error(self, a: Vector) -> float:
         blocked = min(self.n, self._block_rows) + self.n // self._block_rows
@@ -201,7 +207,7 @@ class MatrixSpace(Space):
             small[len(rows) :] = means
             return MatrixSpace(small)
         kept = self.fetch(rows)
-        if len(rows) * self.width > min(COPY_ENTRIES, 16 * kept.nnz):
+        if len(rows) * self.width > min(SMALL_ENTRIES, 16 * kept.nnz):
             return MatrixSpace(sparse.vstack([kept, sparse.csr_array(means)], format="csr"))
         return MatrixSpace(np.concatenate([dense(kept), means]))
 
@@ -251,9 +257,6 @@ def _combine_each(block: Matrix, _: None, *vectors: Vector) -> Vector:
 
 def _moments(block: Matrix, _: None, weights: Vector) -> Vector:
     n, d = block.shape
-    if sparse.issparse(block) and block.nnz < VERY_SPARSE * n * d:
-        extended = sparse.hstack([block, np.ones((n, 1))], format="csr")
-        return dense(extended.T @ (sparse.diags_array(weights) @ extended))
     step = max(1, BLOCK_ENTRIES // d)
 
     def of_slice(part: slice) -> Vector:

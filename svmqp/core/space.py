@@ -64,6 +64,15 @@ class Space(ABC):
         """About how many numbers the rows take when they are written out as a matrix."""
         return self.n * self.width
 
+    @property
+    def base(self) -> "Space":
+        """The points behind the rows: row i is point i mod `base.n`."""
+        return self
+
+    def folded(self, a: Vector) -> Vector:
+        """Add up a value of each row, point by point."""
+        return a
+
     def whole_gram(self) -> Vector:
         """Return the matrix of xᵢ·xⱼ over all rows."""
         remedy = "Use solve or verify with screening on, which need no such matrix."

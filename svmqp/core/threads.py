@@ -55,6 +55,9 @@ def map_slices(task: Callable[[slice], Any], n: int, values_per_row: int) -> Ite
     # Short slices let Ctrl-C through.
     step = min(-(-n // workers), max(768, SLICE_VALUES // values_per_row))
     parts = [slice(start, min(start + step, n)) for start in range(0, n, step)]
+    if workers == 1:
+        yield from map(task, parts)
+        return
     caller = copy_context()  # It holds NumPy's settings for warnings, which a thread would lose.
     with single_blas_thread:
         yield from _pool(os.getpid()).map(lambda part: caller.copy().run(task, part), parts)

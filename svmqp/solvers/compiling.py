@@ -41,6 +41,12 @@ class Allowance:
 allowance = Allowance()
 
 
+def row_arrays(X: Any) -> tuple[Any, Any, Any]:
+    """Return a CSR matrix's arrays. Compiled code need not test unsigned indices for a sign."""
+    starts, columns = (each.view(f"u{each.itemsize}") for each in (X.indptr, X.indices))
+    return starts, columns, X.data
+
+
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return the function as machine code, which is kept on disk if any folder can take it."""

@@ -16,8 +16,10 @@ from svmqp.core.instance import Answer, Instance
 from svmqp.solvers.protocol import Settings
 from svmqp.solvers.systems import factor_system
 
-# Systems up to the first size are always factored, and those past the others never are.
+# Systems are always factored up to the first size, or with so few columns, and never past the
+# other sizes.
 ALWAYS_DIRECT = 250
+LARGEST_DIRECT_COLUMNS = 600
 LARGEST_DIRECT = 3000
 LARGEST_KERNEL_DIRECT = 8000
 # Conjugate gradients stop at this relative residual.
@@ -140,7 +142,8 @@ def _direction(
     """Solve Newton's equations in whichever of rows and columns are fewer."""
     space, own, size = svm.space, svm.take(curved), min(len(curved), svm.space.width)
     if space.linear:
-        if size > (ALWAYS_DIRECT if space.is_sparse else LARGEST_DIRECT):
+        wide = space.is_sparse and space.width > LARGEST_DIRECT_COLUMNS
+        if size > (ALWAYS_DIRECT if wide else LARGEST_DIRECT):
             dw, dc, converged = _by_conjugate_gradients(own, D, gw, gc, size)
             if converged or size > LARGEST_DIRECT:
                 return dw, dc, False

@@ -29,6 +29,8 @@ DEPENDENT_FOR_RATIONALS = 1e-11
 # From this many rows, a Cholesky factor is updated row by row, for up to so many changes.
 UPDATED_ROWS = 100
 MOST_UPDATES = 8
+# Sparse rows are written out for the more accurate factor only if they have so few columns.
+NARROW_SPARSE = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +157,7 @@ def _without(R: Vector, k: int) -> Vector:
 def _is_narrow(svm: Instance, count: int) -> bool:
     """Tell whether so many rows are better factored as they are than through their Gram matrix."""
     small = count * svm.space.width <= 16 * COPY_ENTRIES
-    return count > 2 * svm.space.width or (small and not svm.space.is_sparse)
+    return small and (not svm.space.is_sparse or svm.space.width <= NARROW_SPARSE)
 
 
 def _differences(svm: Instance, rows: Rows) -> Vector:
@@ -166,15 +168,26 @@ def _differences(svm: Instance, rows: Rows) -> Vector:
 def _few_that_span(svm: Instance, rows: Rows) -> Rows:
     """Drop dependent rows a block at a time, since ties can make nearly every row free."""
     width, anchors = svm.space.width + 1, len(svm.groups)
-    most = (
-        max(2 * width + anchors, COPY_ENTRIES // width) if svm.space.rounding else width + anchors
-    )
-    while len(rows) > most:
-        block = rows[: max(most, COPY_ENTRIES // width)]
-        kept = block[anchors:][_by_reflections(_differences(svm, block))[0]]
-        rest = rows[len(block) :] if len(kept) < svm.space.width + bool(svm.give) else rows[:0]
-        rows = np.concatenate([rows[:anchors], kept, rest])
+    block = 2 * width + anchors
+    while len(rows) > (block if svm.space.rounding else width + anchors):
+        X, rest = _differences(svm, rows[:block]), rows[block:]
+        kept, inverse = _by_reflections(X)
+        if len(kept) == X.shape[1]:
+            rest = rest[:0]
+        elif len(rest) and svm.space.rounding:
+            rest = rest[_leave_span(svm, np.append(rows[:anchors], rest), X[kept], inverse)]
+        rows = np.concatenate([rows[:anchors], rows[anchors:][kept], rest])
     return rows
+
+
+def _leave_span(svm: Instance, rows: Rows, X: Vector, inverse: Inverse) -> Vector:
+    """Tell which of the rows after the anchors reach along some direction that X does not."""
+    normal, d = np.sin(np.arange(1.0, X.shape[1] + 1) ** 2), svm.space.width
+    for _ in range(3 if len(X) else 0):
+        normal -= inverse(X @ normal) @ X
+    reach = _relative(svm, rows, svm.space.take(rows).scores(normal[:d]))
+    reach = reach + np.sqrt(svm.give) * normal[d:].sum()
+    return np.asarray(abs(reach) > DEPENDENT_ROW * svm.space.radius)
 
 
 def _by_reflections(X: Vector) -> tuple[Rows, Inverse]:

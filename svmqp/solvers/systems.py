@@ -25,6 +25,7 @@ from svmqp.core.clock import checkpoint
 from svmqp.core.instance import Instance
 from svmqp.core.memory import require_memory
 from svmqp.core.space import Space
+from svmqp.solvers.moments import moments
 
 Inverse = Callable[[Vector], Vector]
 Change = tuple[Vector, Vector, Vector]
@@ -71,7 +72,7 @@ def _members(svm: Instance) -> list[Vector]:
 
 def _by_columns(svm: Instance, D: Vector, bits: int | None) -> System:
     space, d = svm.space, svm.space.width
-    H = space.moments(D)
+    H = moments(space, D)
     if len(svm.groups) > 1:
         border = np.array([space.combine(D * member) for member in _members(svm)])
         corner = np.where(np.eye(len(border), dtype=bool), svm.sums(D), svm.zero)

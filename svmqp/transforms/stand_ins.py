@@ -8,6 +8,7 @@ import numpy as np
 
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.core.instance import Answer, Instance
+from svmqp.solvers.moments import moments
 
 
 def stand_ins(svm: Instance, rows: Rows, guess: Answer) -> tuple[Vector, Vector]:
@@ -16,10 +17,10 @@ def stand_ins(svm: Instance, rows: Rows, guess: Answer) -> tuple[Vector, Vector]
     All but two have the rows' mean score under `guess`. Those two carry the variance of the
     scores, and the one nearer the margin goes only half way to it.
     """
-    moments = svm.space.take(rows).moments(svm.costs[rows])
-    total, sign = moments[-1, -1], svm.y[rows[0]]
-    mean = moments[-1, :-1] / total
-    covariance = moments[:-1, :-1] / total - np.outer(mean, mean)
+    H = moments(svm.space.take(rows), svm.costs[rows])
+    total, sign = H[-1, -1], svm.y[rows[0]]
+    mean = H[-1, :-1] / total
+    covariance = H[:-1, :-1] / total - np.outer(mean, mean)
     sizes = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
     values, vectors = np.linalg.eigh(covariance / sizes / sizes[:, None])
     kept = values > 1e-13 * values[-1]
