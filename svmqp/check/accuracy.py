@@ -10,6 +10,7 @@ from svmqp.check.bounds import DualPoint, Enclosure, Reading, dual_point, enclos
 from svmqp.check.condition import Condition
 from svmqp.check.intercept import Interval, best_offsets, outside
 from svmqp.core.arithmetic import (
+    UNIT,
     Scalar,
     Vector,
     float_above,
@@ -205,9 +206,20 @@ def _sizes(
     if is_zero:
         floor = unit**2 / 2
         objective = max(objective, floor if svm.space.rounding else rationals([floor])[0])
-    # Without targets, ‖w‖²/Σα stands for them: at the optimum it is ρ less the mean slack.
-    total = to_float(abs(svm.totals).sum()) if svm.totals.any() else 0.0
-    score = svm.target_size or (share(norm**2, total) if total and not is_zero else 0.0)
+    score = svm.target_size or (0.0 if is_zero else _unit_without_targets(svm, norm))
     score = score or unit * to_float(svm.space.radius) or 1.0
     largest = to_float(abs(reading.scores + reading.answer.b).max())
     return Sizes(unit if is_zero else norm, is_zero, score, max(score, largest), objective)
+
+
+def _unit_without_targets(svm: Instance, norm: float) -> float:
+    """Return ‖w‖²/Σα, which at the optimum is ρ less the mean slack.
+
+    One class scores w·x − ρ. Where the rows are nearly alike, ρ dwarfs every score and would hide
+    any error in them, so the unit is no more than the most by which w·x can pass it.
+    """
+    if not svm.totals.any():
+        return 0.0
+    rho = norm**2 / to_float(abs(svm.totals).sum())
+    headroom = norm * to_float(svm.space.radius) - rho
+    return min(rho, max(headroom, UNIT * rho)) if len(svm.totals) == 1 else rho
