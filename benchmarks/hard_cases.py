@@ -1,4 +1,4 @@
-"""Who is right on the 51 hard cases: `make hard-cases`.
+"""Who is right on the hard cases, of the SVM and of the other machines: `make hard-cases`.
 
 "Right" means both forms within 1e-6 in the objective and 1e-5 in w and the scores, or the right
 refusal. "Wrong" is a claim of success that misses by more than 1e-3, or a false claim about
@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 import svmqp
 from benchmarks.peers import coefficients
 from svmqp.errors import NotConvexError, NotSeparableError
-from tests.hard_cases import NAMES, NOT_WRONG, RIGHT, Case, load_case
+from tests.hard_cases import MACHINE_NAMES, NAMES, NOT_WRONG, RIGHT, Case, load_case
 from tests.samples import SIX, installed
 
 # SVC has no hard margin, so this C stands for it, and it needs a limit in order to end.
@@ -90,15 +90,21 @@ def by_svc(case: Case) -> str:
 
 
 def main() -> None:
-    """Print a Markdown table."""
+    """Print two Markdown tables."""
     warnings.simplefilter("ignore")
     tools: dict[str, Callable[[Case], str]] = {"`verify`": partial(by_svmqp, solver="auto")}
-    for name in installed(SIX):
+    for name in [*installed(SIX), "newton,smo"]:
         tools[f"`verify`, {name}"] = partial(by_svmqp, solver=name)
     for name in installed(SIX):
         tools[f"plain cvxpy, {name}"] = partial(by_svmqp, solver=name, raw=True)
-    tools["`SVC`"] = by_svc
-    cases = [load_case(name) for name in NAMES]
+    print_table("the two-class SVM", NAMES, tools | {"`SVC`": by_svc})
+    print_table("the other machines", MACHINE_NAMES, tools)
+
+
+def print_table(title: str, names: list[str], tools: dict[str, Callable[[Case], str]]) -> None:
+    """Grade each tool on the cases of these names."""
+    cases = [load_case(name) for name in names]
+    print(f"\n{len(cases)} cases of {title}\n")
     print("| tool | right | wrong | neither | slowest case, s |\n|---|---|---|---|---|")
     for label, tool in tools.items():
         counts, slowest = Counter[str](), 0.0

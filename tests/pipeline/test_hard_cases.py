@@ -1,11 +1,16 @@
+from fractions import Fraction
+
 import pytest
 
 import svmqp
 from svmqp.errors import NotConvexError, NotSeparableError
-from tests.hard_cases import NAMES, NOT_WRONG, RIGHT, load_case
+from tests.hard_cases import MACHINE_NAMES, NAMES, NOT_WRONG, RIGHT, load_case, stored
+from tests.rational_proof import proved
 from tests.samples import SIX, installed
 
 REFUSALS = {"not_separable": NotSeparableError, "not_convex": NotConvexError}
+# Here ρ is 7.2e12, so one step of float64 in it is 2.5e-5 of the largest score.
+AT_FLOAT64S_LIMIT = {"one_class_constant_column_1e6": (*RIGHT[:2], 2.5e-5)}
 
 
 def outcome(case, call, **settings):
@@ -19,7 +24,7 @@ def outcome(case, call, **settings):
 
 
 @pytest.mark.parametrize("screening", [None, True])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + MACHINE_NAMES)
 def test_the_default_is_right(name, screening):
     case = load_case(name)
     result = outcome(case, svmqp.verify, screening=screening)
@@ -29,12 +34,14 @@ def test_the_default_is_right(name, screening):
         assert screening or result.compared == (name not in BEYOND_ALL)
         assert "VERIFIED" in repr(result)
         for side in (result.primal, result.dual, solution):
-            assert (case.misses_of(side) <= RIGHT).all()
+            assert (case.misses_of(side) <= AT_FLOAT64S_LIMIT.get(name, RIGHT)).all()
         assert svmqp.check_kkt(case.problem(), solution).ok
 
 
 # What each solver's own answers miss. OSQP and SCS are held to 4,000 iterations, for speed.
 BEYOND_ALL = {"mixed_scales_hard", "poly_large", "rbf_small_gamma_hard"}
+BEYOND_ALL |= {"svr_poly_large", "svr_tube_short_by_1e-9"}
+BEYOND_ALL |= {"svm_penalised_scaling_1e8", "svr_penalised_targets_1e9_off"}
 THIN, HUGE_C = {"margin_1e-5", "margin_1e-8"}, {"C_1e9", "scale_1e6_soft"}
 NOT_VERIFIED = {
     "clarabel": set(),
@@ -64,3 +71,37 @@ def test_the_last_resort_is_disclosed_and_keeps_long_coefficients():
     assert not result.compared
     assert "not compared" in result.verdict()
     assert "longer than float64" in repr(result)
+
+
+@pytest.mark.parametrize("name", MACHINE_NAMES)
+def test_named_solvers_are_never_wrong_about_another_machine(name):
+    case = load_case(name)
+    result = outcome(case, svmqp.verify, solver="clarabel,smo")
+    for side in () if result is None else (result.primal, result.dual):
+        assert (case.misses_of(side) <= NOT_WRONG).all() if side.ok else side.solver in side.reason
+
+
+@pytest.mark.parametrize("name", MACHINE_NAMES)
+def test_the_proof_of_a_case_fails_for_other_multipliers(name):
+    case = stored(name)
+    case["alpha"][0][0] = Fraction(case["alpha"][0][0]) + Fraction(1, 10**40)
+    with pytest.raises(AssertionError):
+        proved(case)
+
+
+@pytest.mark.parametrize("name", ["points_1e6_off", "points_1e9_off", "constant_column_1e6"])
+def test_a_huge_rho_hides_no_error_in_the_scores_of_one_class(name):
+    case = load_case(f"one_class_{name}")
+    best = svmqp.solve(case.problem())
+    rho = best.rho + max(case.expected["decision"]) / 100
+    assert not svmqp.check_kkt(case.problem(), w=best.w, rho=rho, alpha=best.alpha)
+
+
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize("solver", ["clarabel", "osqp", "newton,smo"])
+@pytest.mark.parametrize("name", ["constant_column_1e6", "almost_constant_kernel"])
+def test_one_class_is_not_verified_on_rho_alone(name, solver, raw):
+    case = load_case(f"one_class_{name}")
+    result = svmqp.verify(case.problem(), solver, raw=raw, time_limit=1)
+    for side in (result.primal, result.dual):
+        assert not side.ok or (case.misses_of(side) <= NOT_WRONG).all()
