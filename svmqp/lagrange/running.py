@@ -18,7 +18,7 @@ from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.cones import cone_of
 from svmqp.lagrange.programs import curved_columns, magnified
 from svmqp.lagrange.scaling import Units, boost, units_of
-from svmqp.solvers.backend import run_cvxpy
+from svmqp.solvers.backend import Run, run_cvxpy
 
 # Tried in this order by "auto", and to find a proof's points.
 SOLVERS = ("clarabel", "piqp", "ecos", "highs", "osqp", "scs")
@@ -70,18 +70,21 @@ def run(
     options: dict[str, Any] | None = None,
     *,
     careful: bool = False,
+    log: list[Run] | None = None,
 ) -> Iterate:
-    """Solve the program."""
+    """Solve the program, and add the call to `log`."""
     if clock.is_out:
         return Iterate(OUT_OF_TIME)
     if not len(program.q):
         return Iterate(cp.OPTIMAL, program.q, 0 * program.b)
     problem, unknowns, stated = _as_cvxpy(program)
     options = ITERATION_LIMITS.get(solver, {}) | (options or {})
-    status = run_cvxpy(
+    call = run_cvxpy(
         problem, solver, tol=accuracy, time_limit=clock.left, options=options, careful=careful
-    ).status
-    if status not in cp.settings.SOLUTION_PRESENT:
+    )
+    if log is not None:
+        log.append(call)
+    if (status := call.status) not in cp.settings.SOLUTION_PRESENT:
         return Iterate(status)
     u, z = np.zeros(len(program.q)), np.zeros(len(program.b))
     for columns, variable in unknowns:
@@ -122,25 +125,26 @@ def attempts(
     clock: Clock,
     factors: Sequence[float] = MAGNIFICATIONS,
     options: dict[str, Any] | None = None,
+    log: list[Run] | None = None,
 ) -> Iterator[Iterate]:
     """Ask one solver again and again: more tightly, in better units, and around its own answer."""
 
     def refined(units: Units, careful: bool) -> Iterator[Iterate]:
         own = units.applied(program)
-        found = run(own, solver, min(accuracy, TIGHT), clock, options, careful=careful)
+        found = run(own, solver, min(accuracy, TIGHT), clock, options, careful=careful, log=log)
         yield _in_first_units(found, units)
         for factor in factors if found.u is not None else ():
             assert found.u is not None
             centre, T = rationals(found.u), boost(own, floats(found.u))
             local = magnified(own, centre, factor)
             local = replace(local, A=sp.csr_array(T @ local.A), b=T @ local.b)
-            step = run(local, solver, TIGHT, clock, options, careful=careful)
+            step = run(local, solver, TIGHT, clock, options, careful=careful, log=log)
             if step.u is not None:
                 found = Iterate(step.status, centre + rationals(step.u / factor), T.T @ step.z)
                 yield _in_first_units(found, units)
 
     if accuracy > TIGHT:
-        yield run(program, solver, accuracy, clock, options)
+        yield run(program, solver, accuracy, clock, options, log=log)
     plain = refined(Units(np.ones(len(program.b)), np.ones(len(program.q))), accuracy > TIGHT)
     yield next(plain)
     for found in refined(units_of(program), False):

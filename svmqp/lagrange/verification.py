@@ -16,6 +16,7 @@ from svmqp.lagrange.model import Model, renamed
 from svmqp.lagrange.result import ModelVerification, OwnAnswer
 from svmqp.lagrange.running import Clock, Iterate, attempts, solvers_named
 from svmqp.lagrange.standard import quietly
+from svmqp.solvers.backend import Run
 
 DEFAULT_TOLERANCE = 1e-6
 # A solver is first asked for this accuracy, or for a hundredth of `tol` if that is less.
@@ -45,9 +46,11 @@ def verify_model(
         primal = Model(problem, tol, clock)
         written = None if dual is None else _written_dual(dual, tol, clock)
         sides = (
-            _Side("primal", primal, False, names[0], dict(options or {})),
-            _Side("dual", written or primal, written is None, names[1], dict(options or {})),
+            Side("primal", primal, False, names[0], dict(options or {}), clock),
+            Side("dual", written or primal, written is None, names[1], dict(options or {}), clock),
         )
+        for side in sides:
+            side.model.prover.offer(side.found, side.solver, of_dual=side.derived)
         conditions, differs = requirements(primal, written)
         if all(conditions):
             conditions += [each for side in sides for each in side.settle()]
@@ -76,18 +79,27 @@ def requirements(primal: Model, dual: Model | None) -> tuple[list[Condition], bo
     return [*own, *other, same], differs
 
 
-class _Side:
-    """One form with its solvers. It is solved at once, and again if its answer is not near."""
+class Side:
+    """One form with its solvers. It is solved at once, and again if its answer is not near.
+
+    `runs` lists every call of a solver.
+    """
 
     def __init__(
-        self, form: str, model: Model, derived: bool, solvers: list[str], options: dict[str, Any]
+        self,
+        form: str,
+        model: Model,
+        derived: bool,
+        solvers: list[str],
+        options: dict[str, Any],
+        clock: Clock,
     ) -> None:
-        self.form, self.model, self.derived = form, model, derived
+        self.form, self.model, self.derived, self.clock = form, model, derived, clock
+        self.runs: list[Run] = []
         self.program = model.prover.dual_program if derived else model.form.program
         self._answers = self._ask(solvers, options)
         self.solver, self.found = next(self._answers)
         self.solves = 1
-        model.prover.offer(self.found, self.solver, of_dual=derived)
 
     @property
     def answer(self) -> OwnAnswer:
@@ -107,9 +119,11 @@ class _Side:
         return conditions
 
     def _ask(self, solvers: list[str], options: dict[str, Any]) -> Iterator[tuple[str, Iterate]]:
-        accuracy, clock = min(FIRST_ACCURACY, self.model.tol / 100), self.model.prover.clock
+        accuracy = min(FIRST_ACCURACY, self.model.tol / 100)
         for solver in solvers:
-            for found in attempts(self.program, solver, accuracy, clock, options=options):
+            for found in attempts(
+                self.program, solver, accuracy, self.clock, options=options, log=self.runs
+            ):
                 yield solver, found
 
     def _judged(self, solver: str, found: Iterate) -> list[Condition]:

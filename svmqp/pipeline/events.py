@@ -1,10 +1,13 @@
 """What happened on the way to an answer, and the words for it."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
 
 from svmqp.core.instance import Form
 from svmqp.display import counted
+
+if TYPE_CHECKING:
+    from svmqp.pipeline.claims import Iterates
 
 
 class Event:
@@ -41,7 +44,10 @@ class Scaled(Event):
 
 @dataclass(frozen=True)
 class Ran(Event):
-    """One call of a solver: what it was given, what it said, and what it spent."""
+    """One call of a solver: what it was given, what it said, and what it spent.
+
+    Of the call's `seconds`, `own_seconds` were spent solving, and the rest in setting up.
+    """
 
     disclosed = False
     solver: str
@@ -52,6 +58,9 @@ class Ran(Event):
     answered: bool
     iterations: int | None
     seconds: float
+    own_seconds: float
+    scaled: bool
+    iterates: "Iterates | None" = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         did = "solved" if self.answered else "gave no answer to"

@@ -16,7 +16,7 @@ from svmqp.core.instance import Answer, Instance
 from svmqp.errors import SVMQPError, TooLargeError
 from svmqp.pipeline import events, policy
 from svmqp.pipeline.attempt import Attempt
-from svmqp.pipeline.claims import answer_of
+from svmqp.pipeline.claims import Iterates, answer_of, settled
 from svmqp.pipeline.conclusion import conclude
 from svmqp.pipeline.job import Job, Task
 from svmqp.pipeline.policy import Plan, Units
@@ -79,7 +79,8 @@ def _solved(job: Job, task: Task, plan: Plan, small: Instance) -> Attempt:
         claim = plan.solver.solve(
             given, plan.form, replace(settings, start=None) if units else settings
         )
-        seconds, own = time.perf_counter() - began, answer_of(given, claim, plan.form)
+        seconds = time.perf_counter() - began
+        claim, own = settled(claim, seconds), answer_of(given, claim, plan.form)
     except Exception as raised:  # A plugged-in solver's failure is an outcome like any other.
         passed_over = isinstance(raised, TooLargeError) and task.solver is None
         if isinstance(raised, (SVMQPError, MemoryError)) and not passed_over:
@@ -87,8 +88,10 @@ def _solved(job: Job, task: Task, plan: Plan, small: Instance) -> Attempt:
         claim, error = Claim(f"error: {type(raised).__name__}: {raised}"), raised
         seconds = time.perf_counter() - began
     own = units.restore(own, plan.form) if units and own else own
-    claim, own = replace(claim, status=str(claim.status)), own if own and own.is_finite else None
-    ran = (claim.status, own is not None, claim.iterations, seconds)
+    own = own if own and own.is_finite else None
+    path = Iterates.of(claim, small, plan, units, None if job.raw else job.svm)
+    spent = (seconds, seconds if claim.seconds is None else claim.seconds)
+    ran = (claim.status, own is not None, claim.iterations, *spent, units is not None, path)
     steps = (
         *([events.Scaled(units.scale, bool(units.mean.any()))] if units else []),
         *([events.StartedWith(claim.method)] if claim.method else []),

@@ -215,7 +215,7 @@ def _with_one_solver(job: "Job", plan: Plan, tried: Sequence["Attempt"]) -> Iter
     traits, start, svm = traits_of(plan.solver), len(tried), job.given(plan)
     tighter = min(TIGHTER, job.tol / 100, (plan.tol or 1) / 100)
     variants = [(plan.units, plan.tol), (plan.units, tighter)]
-    if not traits.native:
+    if not (traits.native or traits.gram):
         scaled = [(Units.SCALED, plan.tol), (Units.SCALED, tighter)]
         scaled += [(Units.MODERATE, plan.tol), (Units.MODERATE, tighter)]
         variants = scaled if traits.needs_scaling or not _is_tame(svm) else variants + scaled

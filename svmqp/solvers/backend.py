@@ -98,11 +98,15 @@ _ONE_AT_A_TIME = threading.RLock()
 
 @dataclass(frozen=True)
 class Run:
-    """What a solver said. A failure has a status that begins with "error"."""
+    """What a solver said. A failure has a status that begins with "error".
+
+    Of the `seconds`, `own_seconds` were the solver's, and the rest were cvxpy's.
+    """
 
     status: str
     iterations: int | None
     seconds: float
+    own_seconds: float
 
 
 def run_cvxpy(
@@ -119,19 +123,19 @@ def run_cvxpy(
     `careful` adds the settings that keep a solver from giving up early. Every run has an
     iteration limit, so without `time_limit` the clock decides nothing.
     """
-    name, start = solver.upper(), time.perf_counter()
+    name, start, spent = solver.upper(), time.perf_counter(), list[float]()
     size = sum(part.size for part in (*problem.variables(), *problem.constraints))
     settings = {**_translate(name, size, tol, time_limit, careful), **(options or {})}
     # cvxpy files its warnings under the calling module, so this hides nobody else's.
     warnings.filterwarnings("ignore", module=rf"{__name__}\Z")
     with _ONE_AT_A_TIME, np.errstate(all="ignore"):
         try:
-            status, iterations = _solve(problem, name, settings)
+            status, iterations = _solve(problem, name, settings, spent)
         except Exception as error:  # Solvers fail with many types of exception.
             _blame_options(name, error, options or {})
             reason = str(error).partition(" Try another solver")[0] or type(error).__name__
             status, iterations = f"error: {' '.join(reason.split())[:200]}", None
-    return Run(status, iterations, time.perf_counter() - start)
+    return Run(status, iterations, time.perf_counter() - start, sum(spent))
 
 
 def _translate(
@@ -146,14 +150,18 @@ def _translate(
     return settings
 
 
-def _solve(problem: cp.Problem, name: str, settings: dict[str, Any]) -> tuple[str, int | None]:
+def _solve(
+    problem: cp.Problem, name: str, settings: dict[str, Any], spent: list[float]
+) -> tuple[str, int | None]:
     """Take the steps of `Problem.solve`, which itself reports Ctrl-C as any other failure."""
     warm, verbose = settings.pop("warm_start", False), settings.pop("verbose", False)
     compiling = {key: settings.pop(key) for key in COMPILER_OPTIONS if key in settings}
     data, chain, inverse = problem.get_problem_data(name, solver_opts=settings, **compiling)
 
     def call(warm: bool, options: Mapping[str, Any]) -> Any:
+        start = time.perf_counter()
         result = chain.solve_via_data(problem, data, warm, verbose, dict(options))
+        spent.append(time.perf_counter() - start)
         if DIALECTS.get(name, Dialect()).interrupted(result):
             raise KeyboardInterrupt
         return result

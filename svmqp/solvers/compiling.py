@@ -33,6 +33,10 @@ class Allowance:
         """Return how many steps over n rows to interpret, which is none if they would be few."""
         return 0 if n * n > self.left or compiled.cache_info().currsize else self.left // n
 
+    def waive(self) -> None:
+        """Compile from now on, so that timings are all of the machine code."""
+        self.left, self.extended = 0, True
+
     def spend(self, work: int) -> None:
         """Count work that compiled code would have spared."""
         self.left -= work

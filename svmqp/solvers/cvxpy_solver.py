@@ -1,6 +1,6 @@
 """Any solver that cvxpy knows, on either textbook form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,9 +49,10 @@ class CvxpySolver:
             careful=not settings.raw,
         )
         w, unknowns, alpha = model.values()
+        claim = Claim(run.status, iterations=run.iterations, seconds=run.own_seconds)
         if w is None:
-            return Claim(run.status, iterations=run.iterations)
-        return Claim(run.status, w, svm.stated().machine.offsets(unknowns), alpha, run.iterations)
+            return claim
+        return replace(claim, w=w, b=svm.stated().machine.offsets(unknowns), alpha=alpha)
 
     def _tolerance(self, svm: Instance, asked: float | None) -> float | None:
         tol = asked or DEFAULT_TOLERANCE.get(self.name)

@@ -1,7 +1,7 @@
 """What a solver must provide, and what it is given."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -18,6 +18,9 @@ class Claim:
     columns of `svm.X`, or `beta` gives it as Σ βᵢxᵢ. Where rows fall into several groups, `b` has
     an offset for each. `stopped_short` says that the answer is too rough to be worth polishing,
     and `method` names what did the work, if that is not the solver's usual method.
+
+    `iterates` are the points on the way, for `plot_gap`: each is an α, a pair (w, b) or a `Claim`.
+    `seconds` is the part of the call that was spent solving, if the rest only set the solver up.
     """
 
     status: str = "optimal"
@@ -28,6 +31,8 @@ class Claim:
     beta: Any = None
     stopped_short: bool = False
     method: str = ""
+    iterates: Iterable[Any] = field(default=(), repr=False)
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,12 +49,15 @@ class Traits:
         It is slow or inaccurate unless the rows are about 1 long.
     on_bounds
         Its multipliers lie exactly on their bounds, so that a tight answer needs no polish.
+    gram
+        It reads `svm.K`, which must be the kernel's own values, so its problem is never scaled.
     """
 
     native: bool = False
     cvxpy: bool = False
     needs_scaling: bool = False
     on_bounds: bool = False
+    gram: bool = False
 
 
 @dataclass(frozen=True)
