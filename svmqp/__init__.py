@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from svmqp.auditing.inspection import audit as audit
     from svmqp.builders.dual import build_dual as build_dual
     from svmqp.builders.primal import build_primal as build_primal
+    from svmqp.comparing.running import compare_solvers as compare_solvers
+    from svmqp.comparing.suite import solver_suite as solver_suite
     from svmqp.core.machines import NuSVMProblem as NuSVMProblem
     from svmqp.core.machines import NuSVRProblem as NuSVRProblem
     from svmqp.core.machines import OneClassProblem as OneClassProblem
@@ -28,12 +30,12 @@ if TYPE_CHECKING:
     from svmqp.lagrange import dualize as dualize
     from svmqp.optima.separation import separability as separability
     from svmqp.pipeline.checking import check_kkt as check_kkt
-    from svmqp.pipeline.comparison import compare_solvers as compare_solvers
     from svmqp.pipeline.solving import solve as solve
     from svmqp.plots import plot as plot
     from svmqp.saved.answer import load_answer as load_answer
     from svmqp.saved.saving import save_answer as save_answer
     from svmqp.solvers.protocol import Claim as Claim
+    from svmqp.solvers.protocol import Traits as Traits
     from svmqp.solvers.registry import available_solvers as available_solvers
     from svmqp.solvers.registry import register_solver as register_solver
     from svmqp.symbolic.derivation import derive as derive
@@ -51,13 +53,14 @@ _HOMES = {
     "SVMProblem": "core.machines",
     "SVRProblem": "core.machines",
     "SVMQPError": "errors",
+    "Traits": "solvers.protocol",
     "audit": "auditing.inspection",
     "available_solvers": "solvers.registry",
     "build_dual": "builders.dual",
     "build_primal": "builders.primal",
     "check_dual": "lagrange",
     "check_kkt": "pipeline.checking",
-    "compare_solvers": "pipeline.comparison",
+    "compare_solvers": "comparing.running",
     "derive": "symbolic.derivation",
     "diagnose": "auditing.diagnosis",
     "dualize": "lagrange",
@@ -74,6 +77,7 @@ _HOMES = {
     "separability": "optima.separation",
     "solve": "pipeline.solving",
     "svm": "svm",
+    "solver_suite": "comparing.suite",
     "verify": "verifying",
 }
 

@@ -20,7 +20,9 @@ from svmqp.io.refusals import Refusal
 # Each command is the module of its name, with `configure(parser)` and `run(args)`.
 COMMANDS = {
     "verify": "solve the primal and the dual, and prove that they agree",
-    "compare": "run every solver on both forms",
+    "compare": "time every solver on both forms, and prove each answer",
+    "export": "write the primal or the dual as MPS or .mat, for a solver outside Python",
+    "judge": "check and diagnose a plain file of α, or of w and b",
     "derive": "derive the dual from the primal, step by step",
     "exercise": "print a problem to solve by hand, or grade an answer to it",
     "homework": "write a sheet for each student of a class, and the keys",

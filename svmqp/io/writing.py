@@ -31,7 +31,9 @@ def require_writable(path: FilePath, *, inputs: Iterable[FilePath | None] = ()) 
         raise InputError(f"'{shown}' is an input, and would be overwritten. Choose another name.")
 
 
-def write_atomically(path: FilePath, text: str, *, inputs: Iterable[FilePath | None] = ()) -> None:
+def write_atomically(
+    path: FilePath, text: str | bytes, *, inputs: Iterable[FilePath | None] = ()
+) -> None:
     """Write `text` as UTF-8, so that `path` holds either all of it or what it held before.
 
     A link is followed, and a file that exists keeps its permissions. A pipe or a device is written
@@ -50,7 +52,7 @@ def write_atomically(path: FilePath, text: str, *, inputs: Iterable[FilePath | N
     ['note.txt']
     """
     require_writable(path, inputs=inputs)
-    content = text.encode("utf-8", "backslashreplace")
+    content = text if isinstance(text, bytes) else text.encode("utf-8", "backslashreplace")
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(content)

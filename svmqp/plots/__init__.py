@@ -12,6 +12,7 @@ from svmqp.plots.choice import plot  # noqa: E402
 from svmqp.plots.convergence import plot_convergence, plot_gap  # noqa: E402
 from svmqp.plots.hulls import plot_hulls  # noqa: E402
 from svmqp.plots.path import plot_path  # noqa: E402
+from svmqp.plots.profile import plot_profile  # noqa: E402
 from svmqp.plots.residuals import plot_comparison, plot_conditions  # noqa: E402
 from svmqp.plots.slackness import plot_slackness  # noqa: E402
 
@@ -25,5 +26,6 @@ __all__ = [
     "plot_gap",
     "plot_hulls",
     "plot_path",
+    "plot_profile",
     "plot_slackness",
 ]

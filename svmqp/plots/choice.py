@@ -6,14 +6,15 @@ from matplotlib.axes import Axes
 
 from svmqp.check.certificate import Certificate
 from svmqp.check.witness import Witness
+from svmqp.comparing.comparison import Comparison
 from svmqp.core.problem import Problem
 from svmqp.errors import InputError, NotCertifiedError, NotSeparableError
 from svmqp.optima.separation import Separability
-from svmqp.pipeline.comparison import Comparison
 from svmqp.pipeline.solution import Solution
 from svmqp.pipeline.verification import Verification
 from svmqp.plots.boundary import plot_boundary, plot_data
 from svmqp.plots.hulls import plot_hulls
+from svmqp.plots.profile import plot_profile
 from svmqp.plots.residuals import plot_comparison, plot_conditions
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     result
-        A `Solution` or `Verification` gives the boundary, a `Comparison` each solver's gap, a
+        A `Solution` or `Verification` gives the boundary, a `Comparison` each solver's gap or,
+        on several problems, the performance profile, a
         `Separability`, `Witness` or `NotSeparableError` the hulls, a `NotCertifiedError` its best
         attempt, a `Certificate` its residuals, an `SVMProblem` the data, and a `Program` its
         f, g and gap.
@@ -43,6 +45,8 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
     match result:
         case Solution() | Verification():
             return plot_boundary(result, ax=ax)
+        case Comparison(problem=None):
+            return plot_profile(result, ax=ax)
         case Comparison():
             return plot_comparison(result, ax=ax)
         case Problem():

@@ -7,9 +7,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from svmqp.check.certificate import Certificate
+from svmqp.comparing.comparison import Comparison, milliseconds
 from svmqp.core.arithmetic import Vector
 from svmqp.errors import InputError
-from svmqp.pipeline.comparison import Comparison
 from svmqp.pipeline.solution import Solution
 from svmqp.pipeline.verification import Verification
 from svmqp.plots.style import BLUE, GREY, INK, LITERAL, RED, SIZE, axes_for, finish, key, short
@@ -20,10 +20,9 @@ TICKS = {1e-16: "≤ 10⁻¹⁶", 1e-12: "10⁻¹²", 1e-8: "10⁻⁸", 1e-4: "1
 
 
 def plot_comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
-    """Draw each solver's proved gap, before and after polish, beside its claim and its time.
+    """Draw each solver's proved gap, before and after polish, beside its claim and own time.
 
-    >>> from svmqp import SVMProblem
-    >>> from svmqp import Problem, compare_solvers
+    >>> from svmqp import SVMProblem, compare_solvers
     >>> problem = SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     >>> ax = plot_comparison(compare_solvers(problem, ["osqp"]))
     >>> [label.get_text() for label in ax.get_yticklabels()]
@@ -31,9 +30,12 @@ def plot_comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(comparison, Comparison):
         raise InputError(f"Give the result of compare_solvers, not {type(comparison).__name__}.")
+    if comparison.problem is None:
+        raise InputError("This draws one problem. Give comparison.only(name), or use plot_profile.")
     rows = comparison.rows
     ax = _ladder(ax, [f"{short(row.solver)}, {row.form}" for row in rows])
-    before, after = _placed([row.gap_before for row in rows]), _placed([row.gap for row in rows])
+    before = _placed([row.gap_before for row in rows])
+    after = _placed([row.gap_before if row.gap is None else row.gap for row in rows])
     places = np.arange(len(rows))
     ax.hlines(places, before, after, color=GREY, linewidth=1)
     keys = [
@@ -43,10 +45,12 @@ def plot_comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
         *_verdicts(ax, after, [row.ok for row in rows], ("verified", "not verified")),
     ]
     for place, row in enumerate(rows):
-        claim = f"  {short(row.status.partition(':')[0])}, {1000 * row.seconds:,.0f} ms"
+        claim = f"  {short(row.status.partition(':')[0])}, {milliseconds(row.solver_seconds)} ms"
         where = ax.get_yaxis_transform()
+        if row.calls and set(row.rows_given) != {row.rows}:
+            claim += f" on {max(row.rows_given):,} rows"
         ax.text(1, place, claim, transform=where, va="center", fontsize=9, **LITERAL)
-        if row.gap is None:
+        if row.gap_before is None:
             ax.text(0.5, place, "no answer", transform=where, va="center", ha="center", color=RED)
     labels = ("proved relative duality gap", "solver and form")
     return finish(ax, "What each solver's answer is worth", labels, keys)
@@ -57,8 +61,7 @@ def plot_conditions(
 ) -> Axes:
     """Draw the residual of each requirement of a certificate against its tolerance.
 
-    >>> from svmqp import SVMProblem
-    >>> from svmqp import Problem, check_kkt
+    >>> from svmqp import SVMProblem, check_kkt
     >>> problem = SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     >>> plot_conditions(check_kkt(problem, w=[1, 1], b=-4)).get_title()
     'NOT VERIFIED'
