@@ -136,6 +136,10 @@ def _certified(job: Job, task: Task, attempt: Attempt) -> Attempt:
     assert attempt.answer is not None
     answer = attempt.answer.moved_back(job.svm)
     polished = attempt.answer is not attempt.own
+    if not (polished or attempt.could_do_better):  # It was cut short, so digits are not its lack.
+        proof = job.prover.in_float64(answer)
+        if not proof.ok:
+            return replace(attempt, answer=answer, certificate=proof)
     if job.exact and polished and (refined := next(job.prover.optima(answer, fresh=True), None)):
         answer = refined.answer
         attempt = replace(attempt, events=(*attempt.events, events.Finished(refined.bits)))

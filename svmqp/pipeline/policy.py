@@ -351,6 +351,11 @@ def screening_pays(svm: Instance, *, native: bool) -> bool:
     return not svm.loss.ridged and svm.space.width <= NARROW and svm.n > SCREEN_FOR_NATIVE
 
 
+def guessing_steps(svm: Instance) -> int:
+    """Return SMO's steps for a first guess: many more, if Newton's method could not take over."""
+    return SMO_STEPS_PER_ROW * svm.n * (1 if svm.n <= LARGEST_KERNEL_FACTOR else 20)
+
+
 def prefers_one_thread(svm: Instance) -> bool:
     """Threads cost BLAS more than they give, except on long passes and large factors."""
     most = LONG_PASS_ENTRIES if svm.space.linear else math.inf

@@ -144,9 +144,11 @@ class Prover:
 
     def _is_refuted(self, proof: Certificate, refined: Refined) -> bool:
         """Whether the failure is the candidate's own, so that more digits would only confirm it."""
-        worst = max(proof.score_rounding, refined.score_error) / proof.score_unit
-        mended = bool(refined.svm.space.shift)
-        return worst <= self.tol / 10 and not mended and not all(proof.conditions)
+        rounding = proof.score_rounding / proof.score_unit
+        if proof.worst_residual > self.tol + 2 * rounding:
+            return True
+        sharp = max(rounding, refined.score_error / proof.score_unit) <= policy.SHARP
+        return sharp and not refined.svm.space.shift and not proof.condition(SCORES)
 
 
 def is_sharp(certificate: Certificate) -> bool:

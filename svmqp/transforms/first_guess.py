@@ -17,7 +17,7 @@ from svmqp.transforms.reduction import reduce
 
 @dataclass(frozen=True, eq=False)
 class Guess:
-    """A rough answer, its shortfalls, and how far those may be off. It `crawled` if cut short."""
+    """A rough answer, its shortfalls, and how far those may be off. SMO may have `crawled`."""
 
     answer: Answer
     z: Vector
@@ -40,10 +40,10 @@ def first_guess(svm: Instance, settings: Settings) -> Guess:
 
 def _by_smo(svm: Instance, settings: Settings) -> Guess:
     run = Decomposition(svm, rough=True)
-    run.optimise(policy.KERNEL_TOLERANCE, policy.SMO_STEPS_PER_ROW * svm.n, settings)
+    run.optimise(policy.KERNEL_TOLERANCE, policy.guessing_steps(svm), settings)
     band = max(policy.KERNEL_BAND, 3 * run.violation) * run.unit()
     answer = Answer(svm.space.combine(run.beta), run.offsets(), run.alpha)
-    return Guess(answer, run.shortfalls(), band, run.violation > policy.KERNEL_TOLERANCE)
+    return Guess(answer, run.shortfalls(), band, run.steps >= policy.SMO_STEPS_PER_ROW * svm.n)
 
 
 def _by_newton(svm: Instance, settings: Settings) -> Guess:

@@ -42,7 +42,8 @@ def snapped(svm: Instance, answer: Answer, z: Vector) -> Vector:
         return alpha
     # A screened problem has only rows near the margin, so z is measured against its typical size.
     typical = np.partition(abs(z), 3 * svm.stated().n // 4)[3 * svm.stated().n // 4]
-    z = z / np.clip(typical, policy.ON_MARGIN * unit, unit)
+    # If most rows lie on the margin, that size is only the solver's noise.
+    z = z / (min(typical, unit) if 3 * typical > policy.ON_MARGIN * unit else unit)
     certain = policy.CERTAINLY_BOUND * (z <= 0 if svm.loss.ridged else 1)
     reach = np.minimum(np.maximum(-z, certain), policy.POSSIBLY_BOUND)
     alpha[alpha <= svm.alpha_scale(alpha, unit) * reach] = 0
