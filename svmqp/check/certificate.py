@@ -6,6 +6,7 @@ from typing import Any
 
 from svmqp.check.condition import Condition
 from svmqp.check.evidence import Evidence
+from svmqp.core.arithmetic import to_float
 
 CONVEXITY = "convexity"
 
@@ -27,7 +28,9 @@ class Certificate(Evidence):
     primal_objective, dual_objective
         The two objectives as plainly computed, which prove nothing.
     gap, relative_gap
-        A bound on the duality gap, and that bound over |`upper`|.
+        A bound on the duality gap, and that bound over `objective_unit`.
+    objective_unit
+        What the gap is measured against: |`upper`|, with a floor if the optimum has w = 0.
     w_error
         A bound on ‖w − w*‖.
     score_error
@@ -53,6 +56,7 @@ class Certificate(Evidence):
     dual_objective: Any
     gap: Any
     relative_gap: Any
+    objective_unit: float
     w_error: float
     score_error: float
     score_rounding: float
@@ -89,6 +93,11 @@ class Certificate(Evidence):
         """The values of b that are best for this w."""
         low, high = (sum(ends) / len(ends) for ends in zip(*self.offset_intervals, strict=True))
         return low, high
+
+    def admits(self, objective: Any, tol: float) -> bool:
+        """Tell whether a value is within `tol` of the bounds, as the gap is measured."""
+        slack = tol * self.objective_unit
+        return to_float(self.lower) - slack <= to_float(objective) <= to_float(self.upper) + slack
 
     def noted(self, *notes: str) -> "Certificate":
         """Return the same verdict with more notes under it."""

@@ -81,6 +81,7 @@ def certify(
         dual_objective=plain(dual.objective),
         gap=bound(bounds.gap),
         relative_gap=bound(accuracy.relative_gap),
+        objective_unit=to_float(accuracy.sizes.objective),
         w_error=accuracy.w_error,
         score_error=accuracy.score_error,
         score_rounding=float_above(np.max(reading.error)),

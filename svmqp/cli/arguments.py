@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from svmqp.core.kernels import NAMES
-from svmqp.core.machines import MACHINES
+from svmqp.core.machines import LABELLED, MACHINES
 from svmqp.core.problem import Problem
 from svmqp.display import listed, quoted
 from svmqp.errors import InputError
@@ -152,7 +152,7 @@ def machine_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _options_of(name: str) -> tuple[str, ...]:
-    return MACHINES[name].parameters + ("class_weight",) * (TASKS[name] == "binary")
+    return MACHINES[name].parameters + ("class_weight",) * (name in LABELLED)
 
 
 def problem_settings(args: argparse.Namespace, data: Dataset | None = None) -> dict[str, Any]:

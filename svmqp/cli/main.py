@@ -30,7 +30,7 @@ COMMANDS = {
     "explore": "move points by hand, and watch the primal and the dual follow",
     "lab": "copy the notebooks to a folder, and open them in JupyterLab",
     "solve": "solve one form, prove the answer, and save it with -o",
-    "predict": "label new rows with a saved answer",
+    "predict": "label new rows, or predict their values, with a saved answer",
     "check": "prove a saved answer again from its data",
     "audit": "measure how far a LIBSVM or LIBLINEAR model is from the optimum",
     "solvers": "list the solvers that are installed",

@@ -8,11 +8,11 @@ import numpy as np
 
 from svmqp.cli.output import VERIFIED, add_json_option, print_json
 from svmqp.core.arithmetic import Vector
-from svmqp.display import counted, csv_cell, printable
+from svmqp.display import counted, csv_cell, number, printable
 from svmqp.io.options import add_dialect_options, dialect_from
 from svmqp.io.reading import NewRows, rows_with
 from svmqp.io.writing import require_writable, write_atomically
-from svmqp.saved.answer import load_answer
+from svmqp.saved.answer import SavedAnswer, load_answer
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Write a prediction and a score for each row, and report the accuracy if there are labels."""
+    """Write a prediction for each row, and report the accuracy or the error if it is known."""
     output, inputs = None if args.output == "-" else args.output, [args.model, args.file]
     if output is not None:
         require_writable(output, inputs=inputs)
@@ -36,26 +36,30 @@ def run(args: argparse.Namespace) -> int:
         args.file, saved.coding(), drop_missing=args.drop_missing, **dialect_from(args)
     )
     scores = saved.scores(rows)
-    labels, tally = saved.labels(scores), _tally(rows, scores)
+    columns = {"prediction": saved.labels(scores), "score": scores}
+    if saved.record.machine.tube:
+        del columns["score"]
+    tally, sentence = _outcome(saved, rows, scores)
     if output is not None:
-        write_atomically(output, _as_csv(labels, scores, rows.kept), inputs=inputs)
+        write_atomically(output, _as_csv(columns, rows.kept), inputs=inputs)
     if args.json:
-        columns = {"predictions": labels, "scores": scores}
-        print_json(tally | {name: _with_gaps(each, rows.kept) for name, each in columns.items()})
+        print_json(tally | {f"{k}s": _with_gaps(each, rows.kept) for k, each in columns.items()})
     elif output is None:
-        sys.stdout.write(_as_csv(labels, scores, rows.kept))
-    print(printable(_summary(rows, tally)), file=sys.stderr)
+        sys.stdout.write(_as_csv(columns, rows.kept))
+    print(printable(_summary(rows, sentence, tally.get("labelled", 0))), file=sys.stderr)
     return VERIFIED
 
 
-def _as_csv(labels: Vector, scores: Vector, kept: Vector) -> str:
-    cells = {label: csv_cell(label) for label in np.unique(labels).tolist()}
-    lines = np.full(len(kept), ",", object)
-    lines[kept] = [
-        f"{cells[label]},{score!r}"
-        for label, score in zip(labels.tolist(), scores.tolist(), strict=True)
-    ]
-    return "\n".join(["prediction,score", *lines, ""])
+def _as_csv(columns: dict[str, Vector], kept: Vector) -> str:
+    """A row that was left out is blank, but never an empty line, which readers skip."""
+    *labels, numbers = columns.values()
+    cells = [map(repr, numbers.tolist())]
+    for column in labels:
+        texts = {label: csv_cell(label) for label in np.unique(column).tolist()}
+        cells.insert(0, map(texts.__getitem__, column.tolist()))
+    lines = np.full(len(kept), "," if labels else '""', object)
+    lines[kept] = list(map(",".join, zip(*cells, strict=True)))
+    return "\n".join([",".join(columns), *lines, ""])
 
 
 def _with_gaps(values: Vector, kept: Vector) -> Vector:
@@ -64,22 +68,37 @@ def _with_gaps(values: Vector, kept: Vector) -> Vector:
     return result
 
 
-def _tally(rows: NewRows, scores: Vector) -> dict[str, Any]:
+def _outcome(saved: SavedAnswer, rows: NewRows, scores: Vector) -> tuple[dict[str, Any], str]:
+    """Return how the predictions fared, as figures and as a sentence."""
+    if saved.record.machine.tube:
+        return _errors(np.empty(0) if rows.targets is None else rows.targets - scores)
+    if saved.classes is None:
+        outliers = int((saved.labels(scores) < 0).sum())
+        return {"outliers": outliers}, f"Found {counted(outliers, 'outlier')}."
     signs = np.zeros(len(scores)) if rows.signs is None else rows.signs
     labelled, correct = int((signs != 0).sum()), int((signs == 2 * (scores > 0) - 1).sum())
-    accuracy = correct / labelled if labelled else None
-    return {"labelled": labelled, "correct": correct, "accuracy": accuracy}
+    tally: dict[str, Any] = {"labelled": labelled, "correct": correct, "accuracy": None}
+    if not labelled:
+        return tally, ""
+    accuracy = correct / labelled
+    return tally | {"accuracy": accuracy}, f"Accuracy {accuracy:.2%} ({correct:,} of {labelled:,})."
 
 
-def _summary(rows: NewRows, tally: dict[str, Any]) -> str:
-    n, labelled = rows.X.shape[0], tally["labelled"]
+def _errors(residuals: Vector) -> tuple[dict[str, Any], str]:
+    known = abs(residuals[~np.isnan(residuals)])
+    if not len(known):
+        return {"labelled": 0, "mae": None, "rmse": None}, ""
+    mae, rmse = (known / len(known)).sum(), np.hypot.reduce(known / np.sqrt(len(known)))
+    sentence = f"Mean absolute error {number(mae, 4)}, root mean square error {number(rmse, 4)}."
+    return {"labelled": len(known), "mae": mae, "rmse": rmse}, sentence
+
+
+def _summary(rows: NewRows, outcome: str, labelled: int) -> str:
+    n = rows.X.shape[0]
     sentences = [f"Predicted {counted(n, 'row')}."]
     if n < len(rows.kept):
         sentences.append(f"Left {counted(len(rows.kept) - n, 'row')} with gaps blank.")
-    if labelled:
-        sentences.append(
-            f"Accuracy {tally['accuracy']:.2%} ({tally['correct']:,} of {labelled:,})."
-        )
-    if rows.signs is not None and labelled < n:
+    sentences.append(outcome)
+    if (rows.signs is not None or rows.targets is not None) and labelled < n:
         sentences.append(f"Not scored: {counted(n - labelled, 'row')} with no known label.")
-    return " ".join([*sentences, rows.note]).strip()
+    return " ".join(filter(None, [*sentences, rows.note]))

@@ -25,6 +25,7 @@ from svmqp.core.kernels import Kernel
 from svmqp.core.matrix_space import MatrixSpace, dense
 from svmqp.core.problem import Problem
 from svmqp.core.rational import BITS, LONG_VALUES
+from svmqp.core.statement import Machine
 from svmqp.core.unrounded import rational_kernel
 from svmqp.errors import InputError
 
@@ -136,6 +137,13 @@ class Hyperplane:
 
 def _in_doubt(scores: Vector, error: Any) -> Vector:
     return np.asarray(error > SCORE_TOLERANCE * np.maximum(1, abs(scores)))
+
+
+def predictions(machine: Machine, classes: Vector | None, scores: Vector) -> Vector:
+    """Return the value or the label that each score stands for. An outlier of one class is −1."""
+    if machine.tube:
+        return scores
+    return np.asarray((np.array([-1, 1]) if classes is None else classes)[(scores > 0).astype(int)])
 
 
 def require_finite(scores: Vector) -> None:

@@ -260,6 +260,7 @@ MACHINES: dict[str, type[Problem]] = {
     each.kind.name: each
     for each in (SVMProblem, SVRProblem, NuSVMProblem, NuSVRProblem, OneClassProblem)
 }
+LABELLED = tuple(name for name, each in MACHINES.items() if issubclass(each, _Labelled))
 
 
 def _read_intercept(intercept: Any, scaling: Any) -> tuple[str, Any]:

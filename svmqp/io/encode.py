@@ -104,6 +104,13 @@ def encode_signs(table: Table, coding: Coding) -> NDArray[Any] | None:
     return np.where(codes == coding.classes.index(coding.sign_names[1]), 1, -1) * (codes >= 0)
 
 
+def encode_targets(table: Table, coding: Coding) -> NDArray[Any] | None:
+    """Return each row's target, or NaN if it is missing. None if there is none."""
+    if not coding.names("target") or (j := label_position(table, coding)) is None:
+        return None
+    return to_numpy(read_numbers(table, j).values.fill_null(np.nan), np.float64)
+
+
 def _read(table: Table, columns: dict[int, Column], coding: Coding | None) -> Values:
     """Read every column that is not dropped. Without a coding, the cells decide its kind."""
 

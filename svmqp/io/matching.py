@@ -44,10 +44,10 @@ def match_columns(table: Table, coding: Coding, roles: Sequence[Role]) -> Placed
 def label_position(table: Table, coding: Coding) -> int | None:
     """Return where the label is, if that leaves the features where they were found without it."""
     try:
-        columns = match_columns(table, coding, [*FEATURES, "label"])
+        columns = match_columns(table, coding, [*FEATURES, "label", "target"])
     except InputError:
         return None
-    j = next(j for j, column in columns.items() if column.role == "label")
+    j = next(j for j, column in columns.items() if column.name == coding.label)
     del columns[j]
     return j if columns == match_columns(table, coding, FEATURES) else None
 

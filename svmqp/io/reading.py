@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -14,7 +14,7 @@ from svmqp.errors import InputError
 from svmqp.io.coding import Coding
 from svmqp.io.dataset import Dataset
 from svmqp.io.dialect import Dialect
-from svmqp.io.encode import encode_again, encode_features, encode_new, encode_signs
+from svmqp.io.encode import encode_again, encode_features, encode_new, encode_signs, encode_targets
 from svmqp.io.formats.detect import opened, read_table
 from svmqp.io.refusals import Refusal, read_or_refuse
 from svmqp.io.roles import Choices, Key
@@ -28,12 +28,14 @@ class NewRows:
     Sparse X has further columns if the file has indices past those of training.
     `signs` has an entry for each row of X: ±1, or 0 if its label is missing or not a known class.
     It is None if the file has no labels that can be read, and `note` may then say why.
+    `targets` is the same for a regression, with NaN for what is missing.
     """
 
     X: Any
     kept: NDArray[np.bool_]
     signs: NDArray[Any] | None
     note: str = ""
+    targets: NDArray[Any] | None = field(default=None, repr=False)
 
 
 def load(
@@ -158,10 +160,11 @@ def rows_with(
         table = _new_table(source, coding, dialect)
         X, kept = encode_features(table, coding, drop_missing=drop_missing, unseen=True)
     try:
-        signs = encode_signs(table, coding)
+        signs, targets = encode_signs(table, coding), encode_targets(table, coding)
     except InputError as error:
         return NewRows(X, kept, None, f"The accuracy is not known. {error}")
-    return NewRows(X, kept, None if signs is None else signs[kept])
+    signs, targets = (None if each is None else each[kept] for each in (signs, targets))
+    return NewRows(X, kept, signs, targets=targets)
 
 
 def features_with(source: Any, coding: Coding, **dialect: Any) -> Any:

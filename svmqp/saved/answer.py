@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, to_float
-from svmqp.core.hyperplane import Hyperplane, in_named_order
-from svmqp.core.machines import SVMProblem
+from svmqp.check.rechecked import Recheck
+from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, rational, to_float
+from svmqp.core.hyperplane import Hyperplane, in_named_order, predictions
+from svmqp.core.problem import Problem
 from svmqp.display import Block, Displayable, number, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
@@ -19,7 +20,7 @@ from svmqp.io.numerals import Notation
 from svmqp.io.reading import NewRows, features_with, load_with, rows_with
 from svmqp.io.writing import FilePath
 from svmqp.saved.parsing import read_record
-from svmqp.saved.rechecking import Recheck, recheck, same_checksum
+from svmqp.saved.rechecking import as_problem, recheck, same_checksum
 from svmqp.saved.record import Record
 
 
@@ -30,8 +31,13 @@ class SavedAnswer(Displayable):
     record: Record
 
     @property
-    def classes(self) -> Vector:
-        """The labels of the −1 class and of the +1 class."""
+    def machine(self) -> str:
+        """The machine's name: "svm", "svr", "nu_svm", "nu_svr" or "one_class"."""
+        return self.record.machine.name
+
+    @property
+    def classes(self) -> Vector | None:
+        """The labels of the −1 class and of the +1 class, if the machine has labels."""
         return self.record.classes
 
     @property
@@ -45,12 +51,29 @@ class SavedAnswer(Displayable):
     @property
     def b(self) -> Any:
         """The intercept, as a `Fraction` if it is exact."""
-        return (fraction if self.record.exact else to_float)(self.record.hyperplane.b)
+        return self._number(self.record.hyperplane.b)
+
+    @property
+    def rho(self) -> Any:
+        """ρ of a ν-SVM or of one class, and otherwise None."""
+        if self.machine == "one_class":
+            return -self.b
+        return self._number(self.record.unknowns.get("rho"))
+
+    @property
+    def epsilon(self) -> Any:
+        """The half-width of a regression's tube, and otherwise None."""
+        if (given := self.record.settings.get("epsilon")) is not None:
+            return self._number(rational(given, decimal=self.record.exact))
+        return self._number(self.record.unknowns.get("epsilon"))
+
+    def _number(self, value: Any) -> Any:
+        return None if value is None else (fraction if self.record.exact else to_float)(value)
 
     def coding(self) -> Coding:
         """Return how the training file was coded.
 
-        Without a file, it is the coding of a table of the features followed by a label.
+        Without a file, it is the coding of a table of the features followed by y, if any.
         """
         return self.record.training.coding or _plain_coding(self.record)
 
@@ -82,12 +105,12 @@ class SavedAnswer(Displayable):
         return replace(plane, d=X.shape[1], support_vectors=vectors).scores(X)
 
     def predict(self, X: Any, **dialect: Any) -> Vector:
-        """Return the label of each row. X is as in `decision_function`."""
+        """Return each row's label or value. X is as in `decision_function`."""
         return self.labels(self.decision_function(X, **dialect))
 
     def labels(self, scores: Vector) -> Vector:
-        """Return the label that each score stands for."""
-        return np.asarray(self.classes[(scores > 0).astype(int)])
+        """Return what each score predicts. One class gives +1, or −1 for an outlier."""
+        return predictions(self.record.machine, self.classes, scores)
 
     def check(
         self,
@@ -98,7 +121,7 @@ class SavedAnswer(Displayable):
         tol: float | None = None,
         **dialect: Any,
     ) -> Recheck:
-        """Prove the answer again from the training file or DataFrame, or from X and y.
+        """Prove the answer again from the training file or DataFrame, or from X and any y.
 
         `tol` is 1e-6 by default, or the saved tolerance if that is tighter. A failure is a result
         whose `ok` is false.
@@ -113,29 +136,33 @@ class SavedAnswer(Displayable):
 
     def blocks(self) -> list[Block]:
         record, plane = self.record, self.record.hyperplane
-        margin = "hard margin" if record.C is None else f"C = {number(record.C)}"
-        negative, positive = map(quoted, self.classes)
-        return [
+        sentence = (
             f"{'An exact' if record.exact else 'A'} saved answer from {record.source}: "
-            f"{record.training.rows:,} rows × {plane.d:,} features, {margin}, {plane.kernel}, "
-            f"solved by {record.solver}. +1 is {positive} and −1 is {negative}."
-        ]
+            f"{record.training.rows:,} rows × {plane.d:,} features, "
+            f"{', '.join(_in_words(record))}, {plane.kernel}, solved by {record.solver}."
+        )
+        if self.classes is None:
+            return [sentence]
+        return [f"{sentence} +1 is {quoted(self.classes[1])} and −1 is {quoted(self.classes[0])}."]
 
     def _training_data(
         self, X: Any, y: Any, weights: Any, dialect: dict[str, Any]
-    ) -> tuple[SVMProblem, Vector]:
-        """Return the data as a problem with no settings, and the labels that are −1 and +1."""
-        coding = self.record.training.coding
-        if y is not None:
-            given = SVMProblem(self._features(X, **dialect), y, sample_weight=weights)
-            signs = coding is not None and given.classes.tolist() == [-1, 1]
+    ) -> tuple[Problem, Vector | None]:
+        """Return the data as a problem with no settings, and any labels that are −1 and +1."""
+        record, coding = self.record, self.record.training.coding
+        alone = self.machine == "one_class"
+        if alone and y is not None:
+            raise InputError("One class has no y. Give X alone, and any sample_weight by name.")
+        if y is not None or (alone and not self._needs_coding(X)):
+            given = as_problem(record, self._features(X, **dialect), y, weights)
+            signs = coding and given.classes is not None and given.classes.tolist() == [-1, 1]
             return given, values_of(self.coding().sign_names) if signs else given.classes
         if not isinstance(X, (str, os.PathLike)) and not hasattr(X, "columns"):
             raise InputError("Give the training file or DataFrame, or both X and y.")
         data = load_with(X, self.coding(), **dialect)
         weights = data.sample_weight if weights is None else weights
-        given = SVMProblem(data.X, data.signs, sample_weight=weights)
-        return given, self.classes if coding is None else values_of(data.classes)
+        given = as_problem(record, data.X, data.arrays[-1], weights)
+        return given, values_of(data.classes) if coding and coding.classes else self.classes
 
     def _plane(self) -> Hyperplane:
         if not self.record.unchanged:
@@ -168,7 +195,7 @@ def load_answer(path: FilePath) -> SavedAnswer:
     >>> import svmqp, tempfile
     >>> X, y = [[3, 3], [4, 3], [1, 1]], ["yes", "yes", "no"]
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     svmqp.save_answer(svmqp.solve(SVMProblem(X, y)), f"{folder}/model.json")
+    ...     svmqp.save_answer(svmqp.solve(svmqp.SVMProblem(X, y)), f"{folder}/model.json")
     ...     saved = load_answer(f"{folder}/model.json")
     >>> saved.predict([[0, 0], [5, 5]]).tolist(), saved.check(X, y).ok
     (['no', 'yes'], True)
@@ -180,7 +207,23 @@ def _plain_coding(record: Record) -> Coding:
     """Return the coding of a table that holds a model's features as they are, and then a label."""
     names, d = record.training.feature_names, record.hyperplane.d
     limits.check_limit(d, limits.MAX_COLUMNS, "columns", "Pass X as a sparse matrix, in Python.")
-    negative, positive = (level_name(label, Notation()) for label in record.training.classes)
     features = [Column(name, "number") for name in names or (f"x{j + 1}" for j in range(d))]
-    label = Column("label" + "_" * ("label" in (names or ())), "label", verbatim=True)
+    last = "label" + "_" * ("label" in (names or ()))
+    if record.training.classes is None:
+        return Coding(
+            (*features, *[Column(last, "target")] * record.machine.tube), named=bool(names)
+        )
+    negative, positive = (level_name(label, Notation()) for label in record.training.classes)
+    label = Column(last, "label", verbatim=True)
     return Coding((*features, label), in_order([negative, positive]), positive, named=bool(names))
+
+
+def _in_words(record: Record) -> list[str]:
+    """Name the machine, unless it is the plain SVM, and those settings that are in force."""
+    settings, symbols = record.settings, {"C": "C", "epsilon": "ε", "nu": "ν"}
+    words = [record.machine.name] * (record.machine.name != "svm")
+    for name, value in settings.items():
+        if name in symbols:
+            words.append("hard margin" if value is None else f"{symbols[name]} = {number(value)}")
+    intercept = settings.get("intercept", "free")
+    return words + [f"intercept {intercept}"] * (intercept != "free")

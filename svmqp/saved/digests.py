@@ -38,7 +38,8 @@ def fingerprint(problem: Problem) -> str:
     whole = sha256(np.array([problem.n, problem.d], "<i8").tobytes())
     whole.update(places.digest() + values.digest())
     whole.update(np.concatenate([problem.y, problem.weights + 0.0]).astype("<f8").tobytes())
-    for name, given in (("X", problem.source), ("weights", problem.sample_weight)):
+    arrays = {"X": problem.source, "weights": problem.sample_weight, "y": problem.given_y}
+    for name, given in arrays.items():
         if is_rational(given):
             exact = rationals(given).ravel()
             rounded = np.flatnonzero(exact != rationals(floats(exact)))

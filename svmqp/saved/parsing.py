@@ -3,45 +3,66 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpz
+from msgspec import UNSET
+from msgspec.structs import fields
 from scipy import sparse
 
+from svmqp.check.rechecked import Claims
 from svmqp.core.arithmetic import Matrix, Rows, Vector, fraction, is_rational, rational, rationals
 from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.inputs import WIDEST_RANGE
 from svmqp.core.kernels import NAMES, Kernel
+from svmqp.core.machines import CLASSIFYING, LABELLED, MACHINES, REGRESSING
+from svmqp.core.problem import Problem
+from svmqp.core.statement import Machine
 from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io.coding import RESTORE, validated
 from svmqp.io.writing import FilePath
 from svmqp.pipeline.checking import LARGEST
 from svmqp.saved.digests import checksum
-from svmqp.saved.record import Record
-from svmqp.saved.schema import FORMAT, VERSION, Document, Entries, KernelFields, Training
+from svmqp.saved.record import Record, further_unknowns, is_coded_for
+from svmqp.saved.schema import (
+    FORMAT,
+    MULTIPLIERS,
+    VERSION,
+    Document,
+    Entries,
+    KernelFields,
+    Settings,
+    Training,
+    migrated,
+)
 
 
 def read_record(path: FilePath) -> Record:
     """Return the content of a saved file, or raise `InputError`."""
     source = quoted(os.path.basename(path) or path)
     content = _parsed(path, source)
-    file = validated(content, Document, source)
-    problem, solved = file.problem, file.solved
+    file = validated(migrated(content), Document, source)
     try:
+        _require(file.problem.machine in MACHINES, "problem.machine", _one_of(MACHINES))
+        kind, answer, solved = MACHINES[file.problem.machine], file.answer, file.solved
+        _require_own_fields(file, kind)
+        weights, alphas = file.problem.class_weight or (1, 1), _multipliers(kind.kind)
+        objective = _number(solved.objective, "solved.objective", np.finfo(float).max.item())
         return Record(
             source,
-            _checked(file.data),
-            None if problem.C is None else _setting(problem.C, "problem.C"),
-            problem.loss,
-            tuple(_setting(each, "problem.class_weight") for each in problem.class_weight),
+            _checked(file.data, kind.kind),
+            kind.kind,
+            {name: _parameter(file.problem, name) for name in kind.parameters},
+            tuple(_setting(each, "problem.class_weight") for each in weights),
             _hyperplane(file),
-            *_entries(file.answer.alpha, file.data.rows, "answer.alpha"),
-            _number(solved.objective, "solved.objective", np.finfo(float).max.item()),
-            solved.tolerance,
+            {k: _number(getattr(answer, k), f"answer.{k}") for k in further_unknowns(kind.kind)},
+            [_entries(getattr(answer, k), file.data.rows, f"answer.{k}") for k in alphas],
+            Claims(objective, solved.tolerance, answer.exact),
             solved.solver,
             file.checksum == checksum(content),
         )
@@ -69,11 +90,11 @@ def _parsed(path: FilePath, source: str) -> dict[str, Any]:
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Readers differ on which of two equal keys counts, so neither does."""
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
+    distinct = dict(pairs)
+    if len(distinct) < len(pairs):
         key = Counter(key for key, _ in pairs).most_common(1)[0][0]
         raise ValueError(f"the field {quoted(key)} appears twice")
-    return fields
+    return distinct
 
 
 def _require(valid: object, place: str, expected: str) -> None:
@@ -81,10 +102,50 @@ def _require(valid: object, place: str, expected: str) -> None:
         raise InputError(f"'{place}' must be {expected}")
 
 
-def _checked(data: Training) -> Training:
-    kinds, (first, second) = set(map(type, data.classes)), data.classes
-    alike = len(kinds) == 1 or kinds == {int, float}
-    _require(alike and first != second, "data.classes", "two different labels of one kind")
+def _one_of(names: Iterable[str]) -> str:
+    return f"one of {', '.join(names)}"
+
+
+def _multipliers(machine: Machine) -> list[str]:
+    return list(MULTIPLIERS[: 1 + machine.tube])
+
+
+def _require_own_fields(file: Document, kind: type[Problem]) -> None:
+    """A field that is missing would take a default, and one too many would prove nothing."""
+    machine = kind.kind
+    settings = [*kind.parameters, *["class_weight"] * (machine.name in LABELLED)]
+    own = {"problem": settings, "answer": _multipliers(machine) + further_unknowns(machine)}
+    for part, names in own.items():
+        for field in fields(getattr(file, part)):
+            wanted, value = field.name in names, getattr(getattr(file, part), field.name)
+            fits = field.default is not UNSET or wanted == (value is not UNSET)
+            expected = f"{'given' if wanted else 'absent'} for the machine {machine.name}"
+            _require(fits, f"{part}.{field.name}", expected)
+
+
+def _parameter(problem: Settings, name: str) -> Any:
+    value, place = getattr(problem, name), f"problem.{name}"
+    if name == "loss":
+        losses = REGRESSING if problem.machine == "svr" else CLASSIFYING
+        _require(value in losses, place, _one_of(losses))
+    if name in ("loss", "intercept") or (value is None and problem.machine == "svm"):
+        return value
+    _require(value is not None, place, "a number")
+    number = _setting(value, place, positive=name != "epsilon")
+    _require(number >= 0, place, "0 or more")
+    _require(name != "nu" or number <= 1, place, "at most 1")
+    return number
+
+
+def _checked(data: Training, machine: Machine) -> Training:
+    labelled = machine.name in LABELLED
+    if labelled:
+        kinds = set(map(type, data.classes or ()))
+        fits = (len(kinds) == 1 or kinds == {int, float}) and len(set(data.classes or ())) == 2
+        _require(fits, "data.classes", "two different labels of one kind")
+    _require(labelled or not data.classes, "data.classes", f"null for the machine {machine.name}")
+    fits = data.coding is None or is_coded_for(data.coding, machine)
+    _require(fits, "data.coding", f"of what the machine {machine.name} reads")
     named = data.feature_names is None or len(data.feature_names) == data.features
     _require(named, "data.feature_names", "a name for each feature")
     return data
@@ -98,7 +159,7 @@ def _number(value: float | str, place: str, largest: float = LARGEST) -> Any:
 
 
 def _setting(value: Any, place: str, *, positive: bool = True) -> float | Fraction:
-    """Return a number as `SVMProblem` holds its settings."""
+    """Return a number as a problem holds its settings."""
     number = _number(value, place, WIDEST_RANGE)
     _require(not positive or float(number) >= 1 / WIDEST_RANGE, place, "positive")
     return fraction(number) if is_rational(number) else float(number)
@@ -122,7 +183,7 @@ def _entries(entries: Any, size: int, place: str) -> tuple[Rows, Vector]:
 
 
 def _kernel(kernel: KernelFields) -> Kernel:
-    _require(kernel.name in NAMES, "problem.kernel.name", f"one of {', '.join(NAMES)}")
+    _require(kernel.name in NAMES, "problem.kernel.name", _one_of(NAMES))
     if kernel.name in ("linear", "precomputed"):
         return Kernel(kernel.name)
     whole = None not in (kernel.gamma, kernel.degree, kernel.coef0)

@@ -15,8 +15,8 @@ from svmqp.io.levels import values_of
 from svmqp.io.writing import FilePath, write_atomically
 from svmqp.pipeline.solution import Solution
 from svmqp.saved.digests import checksum, fingerprint
-from svmqp.saved.record import as_stored
-from svmqp.saved.schema import FORMAT, VERSION, written, written_setting
+from svmqp.saved.record import as_stored, further_unknowns, is_coded_for
+from svmqp.saved.schema import FORMAT, MULTIPLIERS, VERSION, written, written_setting
 
 
 def save_answer(
@@ -88,12 +88,18 @@ def _settings(problem: Problem) -> dict[str, Any]:
         "coef0": written_setting(kernel.coef0),
     }
     plain = kernel.name in ("linear", "precomputed")
+    settings = {name: _setting(getattr(problem, name)) for name in problem.parameters}
+    if problem.classes is not None:
+        settings["class_weight"] = list(map(written_setting, problem.class_weight))
     return {
-        "C": None if problem.C is None else written_setting(problem.C),
-        "loss": problem.loss,
-        "class_weight": list(map(written_setting, problem.class_weight)),
+        "machine": problem.machine,
+        **settings,
         "kernel": {"name": kernel.name, **({} if plain else parameters)},
     }
+
+
+def _setting(value: Any) -> Any:
+    return value if value is None or isinstance(value, str) else written_setting(value)
 
 
 def _training(problem: Problem, data: Dataset | None) -> dict[str, Any]:
@@ -101,15 +107,13 @@ def _training(problem: Problem, data: Dataset | None) -> dict[str, Any]:
     if data is not None and not _is_made_from(problem, data):
         raise InputError(
             "The problem's X and y are not those of `data`, whose coding would then give wrong "
-            "predictions. Pass what load returned for this problem, or leave data out."
+            "predictions. Pass what load returned for this problem, with the machine's own task, "
+            "or leave data out."
         )
-    classes = (problem.classes if data is None else values_of(data.classes)).tolist()
-    if not all(isinstance(label, (str, int, float)) for label in classes):
-        raise InputError(f"The labels {classes} cannot be saved. Use text, numbers or booleans.")
     return {
         "rows": problem.n,
         "features": problem.d,
-        "classes": classes,
+        "classes": None if problem.classes is None else _classes(problem, data),
         "feature_names": names if data is None else data.feature_names,
         "fingerprint": digest,
         "coding": None if data is None else data.coding.to_json(),
@@ -120,18 +124,30 @@ def _is_made_from(problem: Problem, data: Dataset) -> bool:
     if not isinstance(data, Dataset) or data.X.shape != problem.X.shape:
         return False
     same_rows = data.X is problem.X or not (data.X != problem.X).sum()
-    return same_rows and np.array_equal(problem.y, data.signs)
+    if not (same_rows and is_coded_for(data.coding, problem.kind)):
+        return False
+    return all(np.array_equal(problem.y, y) for y in data.arrays[1:])
+
+
+def _classes(problem: Problem, data: Dataset | None) -> Any:
+    classes = (problem.classes if data is None else values_of(data.classes)).tolist()
+    if not all(isinstance(label, (str, int, float)) for label in classes):
+        raise InputError(f"The labels {classes} cannot be saved. Use text, numbers or booleans.")
+    return classes
 
 
 def _answer(solution: Solution) -> dict[str, Any]:
-    plane, alpha = solution.hyperplane, solution.problem.spread(solution.answer.alpha)
-    support = np.flatnonzero(alpha)
+    problem, plane = solution.problem, solution.hyperplane
     record = {"exact": solution.exact, "b": written(plane.b)}
+    unknowns = problem.kind.named(solution.answer.offsets)
+    record |= {name: written(unknowns[name]) for name in further_unknowns(problem.kind)}
     if plane.support is None:
         record["w"] = written(plane.coefficients)
     else:
         record["beta"] = _entries(plane.support, plane.coefficients)
-    record["alpha"] = _entries(support, alpha[support])
+    rows = np.atleast_2d(problem.shown_alpha(solution.answer.alpha))
+    for name, alpha in zip(MULTIPLIERS, rows, strict=False):
+        record[name] = _entries(support := np.flatnonzero(alpha), alpha[support])
     if plane.support_vectors is not None:
         record["support_vectors"] = _vectors(as_stored(plane.support_vectors, exact=solution.exact))
     return record

@@ -6,14 +6,16 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from flint import fmpq
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from svmqp.core.arithmetic import is_rational, rational
 from svmqp.core.problem import HIGHEST_DEGREE
 from svmqp.io.coding import Coding
 
 FORMAT = "svmqp answer"
-VERSION = 1
+VERSION = 2
+# The fields of the multipliers. Only a regression has the second.
+MULTIPLIERS = ("alpha", "alpha_star")
 # Every integer up to this one is a float64, and prints as itself.
 LARGEST_INTEGER = 2**53
 
@@ -39,20 +41,25 @@ class KernelFields(Struct):
 
 
 class Settings(Struct):
-    """The problem, apart from its data. The class weights are of −1 and then of +1."""
+    """The problem, apart from its data. A machine has exactly its own settings."""
 
-    C: Number | None
-    loss: Literal["hinge", "squared_hinge"]
-    class_weight: tuple[Number, Number]
+    machine: str
     kernel: KernelFields
+    C: Number | UnsetType | None = UNSET
+    loss: str | UnsetType = UNSET
+    epsilon: Number | UnsetType = UNSET
+    nu: Number | UnsetType = UNSET
+    intercept: Literal["free", "none", "penalised"] | UnsetType = UNSET
+    intercept_scaling: Number | UnsetType = UNSET
+    class_weight: tuple[Number, Number] | UnsetType = UNSET
 
 
 class Training(Struct):
     """The data that was solved: its size, its names, its digest and how a file became it."""
 
-    rows: Annotated[int, Meta(ge=2, le=LARGEST_INTEGER)]
+    rows: Annotated[int, Meta(ge=1, le=LARGEST_INTEGER)]
     features: Annotated[int, Meta(ge=1, le=LARGEST_INTEGER)]
-    classes: tuple[str | bool | int | Float, str | bool | int | Float]
+    classes: tuple[str | bool | int | Float, str | bool | int | Float] | None
     feature_names: tuple[str, ...] | None
     fingerprint: str
     coding: Coding | None
@@ -64,6 +71,9 @@ class Coefficients(Struct):
     alpha: Entries
     exact: bool
     b: Number
+    alpha_star: Entries | UnsetType = UNSET
+    rho: Number | UnsetType = UNSET
+    epsilon: Number | UnsetType = UNSET
     w: list[Number] = field(default_factory=list)
     beta: Entries | None = None
     support_vectors: list[list[Number] | Entries] = field(default_factory=list)
@@ -86,6 +96,14 @@ class Document(Struct):
     answer: Coefficients
     solved: Solved
     checksum: str
+
+
+def migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """Return a file as the latest version has it. Version 1 knew only the SVM with a free b."""
+    if content.get("version") != 1 or not isinstance(problem := content.get("problem"), dict):
+        return content
+    implied = {"machine": "svm", "intercept": "free", "intercept_scaling": 1.0}
+    return content | {"problem": problem | implied}
 
 
 def written(value: Any) -> Any:

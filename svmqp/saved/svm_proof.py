@@ -1,4 +1,4 @@
-"""The proof of a linear SVM: that of its textbook primal, starting from the verified answer."""
+"""The proof of a linear machine: that of its textbook primal, starting from the verified answer."""
 
 from collections.abc import Iterable
 
@@ -19,15 +19,18 @@ from svmqp.pipeline.verification import Verification
 from svmqp.saved.digests import fingerprint
 from svmqp.saved.proof import save_proof
 
+INSTEAD = (
+    "Save the answer with `svmqp solve -o` or save_answer instead, and prove it again from the "
+    "data with `svmqp check`."
+)
+
 
 def require_provable(problem: Problem) -> None:
-    """Raise unless a proof of this SVM can be saved."""
+    """Raise unless a proof of this machine can be saved."""
     if problem.kernel.name != "linear":
-        raise InputError(
-            "A proof can be saved only for the linear kernel. For another, save the answer with "
-            "`svmqp solve -o` or save_answer, and prove it again from the data with `svmqp check`."
-        )
-    require_within("unknowns", problem.n + problem.d + 1)
+        raise InputError(f"A proof can be saved only for the linear kernel. {INSTEAD}")
+    slacks = problem.n * (1 + problem.kind.tube)
+    require_within("unknowns", slacks + problem.d + len(problem.kind.unknowns))
 
 
 def save_svm_proof(
@@ -42,19 +45,31 @@ def save_svm_proof(
     model = Model(build_primal(problem).problem, DEFAULT_TOLERANCE, Clock())
     with quietly():
         model.prover.offer(_as_iterate(result, model), "the verified answer")
+    _require_same_optimum(result, model)
     about = {"problem": problem.summary(), "data": fingerprint(problem)}
     save_proof(model, path, about=about, inputs=inputs)
 
 
+def _require_same_optimum(result: Verification, model: Model) -> None:
+    """The file holds the QP in float64, and rounding it can make another problem of it."""
+    proof, bounds = result.certificate, model.enclosure.stated
+    tol = max(proof.conditions[0].tolerance, DEFAULT_TOLERANCE)
+    if not (proof.admits(bounds.lower, tol) and proof.admits(bounds.upper, tol)):
+        raise InputError(
+            "No proof was saved. The answer is verified, but a proof file holds the QP rounded to "
+            f"float64, whose bounds are [{bounds.lower:.9g}, {bounds.upper:.9g}]. {INSTEAD}"
+        )
+
+
 def _as_iterate(result: Verification, model: Model) -> Iterate:
     """The slacks and their multipliers start at 0, and the projection fills them in."""
-    form, known = model.form, {"w": result.w, "b": result.b}
+    form, known = model.form, {"w": result.w, **result.primal.unknowns}
     values = (known.get(variable.name(), np.zeros(variable.size)) for variable in form.variables)
+    alpha = np.atleast_2d(result.problem.counted(result.alpha))
+    multipliers = {"margin": alpha[0], "above": alpha[0], "below": alpha[-1]}
     z = np.zeros(len(form.b))
     for block in form.blocks:
-        if (
-            block.position is not None
-            and model.problem.constraints[block.position].label == "margin"
-        ):
-            z[block.rows] = floats(result.alpha)[result.problem.rows]
+        label = None if block.position is None else model.problem.constraints[block.position].label
+        if label in multipliers:
+            z[block.rows] = floats(multipliers[label])
     return Iterate("optimal", form.E.T @ flat(floats(np.asarray(each)) for each in values), z)

@@ -8,8 +8,9 @@ from svmqp.cli.main import main
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """Work in a copy of the version 1 files."""
-    shutil.copytree(Path(__file__).parent / "version1", tmp_path, dirs_exist_ok=True)
+    """Work in a copy of the files of each version."""
+    for version in ("version1", "version2"):
+        shutil.copytree(Path(__file__).parent / version, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

@@ -1,4 +1,4 @@
-"""The version 1 files, and ways to tamper with them."""
+"""The files of each version, and ways to tamper with them."""
 
 import copy
 import json
@@ -6,13 +6,20 @@ from pathlib import Path
 
 from svmqp.saved.digests import checksum
 
-DATA = {
+VERSION_1 = {
     "linear.json": "loans.csv",
     "rbf.json": "loans.csv",
     "exact.json": "loans.csv",
     "sparse.json": "words.libsvm",
     "precomputed.json": "gram.csv",
 }
+VERSION_2 = {
+    "svr.json": "flats.csv",
+    "nu_svr.json": "flats.csv",
+    "one_class.json": "flats.csv",
+    "nu_svm.json": "loans.csv",
+}
+DATA = VERSION_1 | VERSION_2
 
 
 def read(name):

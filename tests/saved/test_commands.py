@@ -11,7 +11,7 @@ import pytest
 from sklearn.svm import SVC
 
 import svmqp
-from tests.saved.editing import DATA, read, write_edited
+from tests.saved.editing import DATA, VERSION_1, read, write_edited
 
 LOANS = "loans.csv --drop id --weight count -C 1"
 PREDICTED = {
@@ -27,7 +27,7 @@ def column(text, name):
     return [row[name] for row in csv.DictReader(io.StringIO(text))]
 
 
-@pytest.mark.parametrize("name", DATA)
+@pytest.mark.parametrize("name", VERSION_1)
 def test_a_version_1_file_opens_predicts_and_checks(run, name):
     assert read(name)["version"] == 1
     code, out, _ = run(f"predict {name} {DATA[name]}")
@@ -149,7 +149,7 @@ def test_check_reads_standard_input_and_imports_no_solver_library(folder):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (("version",), 2, "format version 2, but this svmqp reads up to version 1"),
+        (("version",), 3, "format version 3, but this svmqp reads up to version 2"),
         (("format",), "other", "not a saved answer"),
         (("answer",), {}, "missing required field `alpha` - at `$.answer`"),
         (("answer", "w"), [1.0], "'answer.w' must be a list of 5 entries"),
