@@ -10,13 +10,15 @@ from collections.abc import Sequence
 import sympy as sp
 
 from svmqp.symbolic.exact import sign, tidy
-from svmqp.symbolic.facts import Point
+from svmqp.symbolic.facts import Assignment
 
 # All but finitely many weightings of the unknowns tell the solutions apart.
 WEIGHTINGS = (0, 1, 2, 3, 7)
 
 
-def real_solutions(equations: Sequence[sp.Expr], nonzero: Sequence[sp.Expr]) -> list[Point] | None:
+def real_solutions(
+    equations: Sequence[sp.Expr], nonzero: Sequence[sp.Expr]
+) -> list[Assignment] | None:
     """Return the real solutions, or None if they are not a finite algebraic set.
 
     Solutions at which one of `nonzero` vanishes may be left out.
@@ -61,7 +63,7 @@ def _without_radicals(equations: Sequence[sp.Expr]) -> tuple[list[sp.Expr], list
     return [sp.numer(sp.together(equation)) for equation in system], list(names.values())
 
 
-def _points(basis: sp.GroebnerBasis) -> list[Point] | None:
+def _points(basis: sp.GroebnerBasis) -> list[Assignment] | None:
     unknowns, system, t = basis.gens, list(basis.exprs), sp.Dummy()
     for attempt, weight in enumerate(WEIGHTINGS):
         if attempt == 2:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from svmqp.errors import NotCertifiedError
-from svmqp.symbolic.facts import NONNEGATIVE, NONPOSITIVE, ZERO, Fact, Facts, Point, symbols_of
+from svmqp.symbolic.facts import NONNEGATIVE, NONPOSITIVE, ZERO, Assignment, Fact, Facts, symbols_of
 from svmqp.symbolic.line import holds
 from svmqp.symbolic.linear import projection
 from svmqp.symbolic.machine import Machine
@@ -20,7 +20,7 @@ Interval = tuple[sp.Rational, sp.Rational]
 class Solved:
     """Values of every variable and multiplier, the range of each optimal offset, and p* = d*."""
 
-    values: Point
+    values: Assignment
     intervals: dict[sp.Expr, Interval]
     objective: sp.Rational
 
@@ -46,7 +46,7 @@ def checked(machine: Machine, multipliers: Sequence[sp.Rational]) -> Solved:
     return Solved(values, intervals, objective)
 
 
-def checked_ray(machine: Machine, multipliers: Sequence[sp.Rational]) -> Point:
+def checked_ray(machine: Machine, multipliers: Sequence[sp.Rational]) -> Assignment:
     """Return the multipliers if their multiples are feasible and raise the dual without limit."""
     ray, t = dict(zip(machine.alpha, multipliers, strict=True)), sp.Dummy(positive=True)
     along = {alpha: t * value for alpha, value in ray.items()}
@@ -57,7 +57,7 @@ def checked_ray(machine: Machine, multipliers: Sequence[sp.Rational]) -> Point:
     return ray
 
 
-def _on_this_matrix(machine: Machine, alpha: Point) -> Point:
+def _on_this_matrix(machine: Machine, alpha: Assignment) -> Assignment:
     """Return α for the matrix shown, with the solver's active set. Its own is rounded otherwise."""
     free = machine.free(alpha)
     unknowns = [*machine.offsets, *free]
@@ -78,7 +78,7 @@ def _interval(facts: Facts, offset: sp.Expr) -> Interval:
     return low, min((-level / slope for slope, level in slopes if slope > 0), default=sp.oo)
 
 
-def _kkt_facts(machine: Machine, values: Point) -> Facts:
+def _kkt_facts(machine: Machine, values: Assignment) -> Facts:
     facts = [Fact(step.slope, ZERO) for step in machine.stationary]
     for c in machine.constraints:
         for weight, expr in machine.pairs(c):

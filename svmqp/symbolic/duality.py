@@ -16,9 +16,9 @@ from svmqp.symbolic.facts import (
     NONPOSITIVE,
     POSITIVE,
     ZERO,
+    Assignment,
     Fact,
     Facts,
-    Point,
     interior,
     is_affine,
     signs,
@@ -81,7 +81,7 @@ def solution(statement: Statement, branch: Branch) -> KKTPoint:
     return KKTPoint(x, alpha, beta, neat(branch.value(statement.objective)), values, facts)
 
 
-def slater(statement: Statement) -> tuple[bool | None, Point | None]:
+def slater(statement: Statement) -> tuple[bool | None, Assignment | None]:
     """Return whether the problem is convex (None if that is moot), and a Slater point or None."""
     if statement.parameters():
         raise NoClosedFormError("the answer may depend on the parameters; give them values")
@@ -145,7 +145,7 @@ def _for_all_parameters(statement: Statement) -> Minimum:
     return reached(branch.value(statement.objective), branch.values)
 
 
-def _slater_point(statement: Statement) -> Point | None:
+def _slater_point(statement: Statement) -> Assignment | None:
     """Prefer a point at which even the affine inequalities are strict."""
     inequalities = [c for c in statement.constraints if not c.equality]
     curved = [c for c in inequalities if not is_affine(c.expr)]
@@ -160,7 +160,7 @@ def _slater_point(statement: Statement) -> Point | None:
     return point
 
 
-def _strictly_feasible(statement: Statement, strict: list[Constraint]) -> Point | None:
+def _strictly_feasible(statement: Statement, strict: list[Constraint]) -> Assignment | None:
     facts = (*statement.feasible(), *(Fact(c.fact().expr, NEGATIVE) for c in strict))
     try:
         return witness(facts, statement.variables)

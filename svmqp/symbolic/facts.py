@@ -11,7 +11,7 @@ from svmqp.symbolic.errors import NoClosedFormError
 from svmqp.symbolic.exact import UNDEFINED, sign, tidy
 
 Signs = frozenset[int]
-Point = dict[sp.Symbol, sp.Expr]
+Assignment = dict[sp.Symbol, sp.Expr]
 
 NEGATIVE, ZERO, POSITIVE = frozenset({-1}), frozenset({0}), frozenset({1})
 NONPOSITIVE, NONNEGATIVE, NONZERO = NEGATIVE | ZERO, POSITIVE | ZERO, NEGATIVE | POSITIVE

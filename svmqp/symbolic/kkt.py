@@ -10,8 +10,8 @@ from svmqp.symbolic.facts import (
     NONNEGATIVE,
     POSITIVE,
     ZERO,
+    Assignment,
     Fact,
-    Point,
     natural_domain,
     substituted,
 )
@@ -44,7 +44,7 @@ def kkt_branches(statement: Statement, *extra: Fact) -> Iterator[Branch]:
     return branches(substituted(facts, sizes), unknowns, choices)
 
 
-def gradient(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Point:
+def gradient(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Assignment:
     """Return each derivative as it is shown, with sign(u) for the slope of |u|."""
     expr = with_abs(expr)
     slopes = {kink: sp.sign(kink.args[0]) for kink in expr.atoms(sp.Abs)}

@@ -9,7 +9,15 @@ import sympy as sp
 
 from svmqp.symbolic.errors import NoClosedFormError
 from svmqp.symbolic.exact import UNDEFINED, between, compare, tidy
-from svmqp.symbolic.facts import ZERO, Fact, Facts, Point, natural_domain, simplified, substituted
+from svmqp.symbolic.facts import (
+    ZERO,
+    Assignment,
+    Fact,
+    Facts,
+    natural_domain,
+    simplified,
+    substituted,
+)
 from svmqp.symbolic.systems import branches
 
 
@@ -29,7 +37,7 @@ class Cell:
         )
 
 
-def holds(facts: Facts, point: Point) -> bool:
+def holds(facts: Facts, point: Assignment) -> bool:
     """Return whether `facts` hold at `point`, or raise `NoClosedFormError`."""
     domain = natural_domain(*(fact.expr for fact in facts))
     left = simplified(substituted((*domain, *facts), point))

@@ -15,9 +15,9 @@ from svmqp.symbolic.facts import (
     NEGATIVE,
     NONPOSITIVE,
     NONZERO,
+    Assignment,
     Fact,
     Facts,
-    Point,
     signs,
     simplified,
     terms,
@@ -78,12 +78,12 @@ def projection(facts: Facts, symbol: sp.Symbol) -> Facts | None:
     return tuple(Fact(r.expr(), NEGATIVE if r.strict else NONPOSITIVE) for r in stages[-1][1])
 
 
-def linear_point(facts: Facts) -> Point | None:
+def linear_point(facts: Facts) -> Assignment | None:
     """Return a solution of affine `facts`, none of them of the form ≠, or None."""
     stages = _eliminate(_relaxed(facts), keep=None)
     if stages is None:
         return None
-    point: Point = {x: NOTHING for fact in facts for x in fact.expr.free_symbols}
+    point: Assignment = {x: NOTHING for fact in facts for x in fact.expr.free_symbols}
     for x, rows in reversed(stages[:-1]):
         low, high = -sp.oo, sp.oo
         for row in rows:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from svmqp.symbolic.facts import Point
+from svmqp.symbolic.facts import Assignment
 from svmqp.symbolic.sums import i, n, normal
 from svmqp.symbolic.svm import Notation
 from svmqp.textbook.algebra import Atom, Expr, Role, constant
@@ -22,7 +22,7 @@ class Stationary:
 
     variable: sp.Expr
     slope: sp.Expr
-    solved: Point
+    solved: Assignment
 
 
 class Machine:
@@ -76,7 +76,7 @@ class Machine:
         return [entry for least in self.working.minima for entry in self._stationary(least)]
 
     @cached_property
-    def solved(self) -> Point:
+    def solved(self) -> Assignment:
         """What stationarity says about variables and slack multipliers, in terms of α."""
         return {key: value for step in self.stationary for key, value in step.solved.items()}
 
@@ -112,14 +112,14 @@ class Machine:
                 values[least.variable] = constant(0, least.variable.shape)
         return [self.notation.evaluated(e) for e in self.each(replaced(c.expr, values))]
 
-    def free(self, values: Point) -> dict[sp.Expr, sp.Expr]:
+    def free(self, values: Assignment) -> dict[sp.Expr, sp.Expr]:
         """Return each α that is strictly within its bounds, with what is then zero."""
         bounds = (c for c in self.dual_constraints if not c.is_Equality)
         held = {c.lhs for c in bounds if values[c.lhs] == c.rhs}
         zeros = (zero for c in self.margins for zero in self.tight(c))
         return {a: zero for a, zero in zip(self.alpha, zeros, strict=True) if a not in held}
 
-    def equations(self, values: Point) -> list[sp.Expr]:
+    def equations(self, values: Assignment) -> list[sp.Expr]:
         """Return the linear equations in the offsets and the free α, each as what is zero."""
         free = self.free(values)
         held = {alpha: values[alpha] for alpha in self.alpha if alpha not in free}
@@ -132,7 +132,7 @@ class Machine:
         moves = [m for m in self.working.dual.moves if m.spent and m.spent.price in prices]
         fixed = (moves[0].atom, moves[0].value) if moves else (least.variable, least.minimiser)
         variables, slopes = self.each(least.variable.expr), self._expanded(least.gradient)
-        solved: list[Point] = [{} for _ in variables]
+        solved: list[Assignment] = [{} for _ in variables]
         if fixed[1] is not None:
             pairs = zip(self.each(fixed[0].expr), self._expanded(fixed[1]), strict=True)
             solved = [{key: value} for key, value in pairs]

@@ -15,9 +15,9 @@ from svmqp.symbolic.facts import (
     NONPOSITIVE,
     NONZERO,
     ZERO,
+    Assignment,
     Fact,
     Facts,
-    Point,
     is_affine,
     natural_domain,
     simplified,
@@ -42,16 +42,16 @@ class Minimum:
     """An infimum, a point that attains it if one is known, and whether any does."""
 
     value: sp.Expr
-    point: Point | None = None
+    point: Assignment | None = None
     attained: bool | None = False
 
 
-def reached(value: sp.Expr, point: Point) -> Minimum:
+def reached(value: sp.Expr, point: Assignment) -> Minimum:
     """Return the minimum `value`, attained at `point`."""
     return Minimum(tidy(value), point, True)
 
 
-def attained_at(statement: Statement, point: Point | None) -> Minimum | None:
+def attained_at(statement: Statement, point: Assignment | None) -> Minimum | None:
     """Return the objective at a point that is known to be optimal, if there is one."""
     return None if point is None else reached(statement.objective.xreplace(point), point)
 
@@ -78,7 +78,7 @@ def by_any(methods: Iterable[Callable[[Statement], Minimum | None]], on: Stateme
     return found
 
 
-def kkt_point(statement: Statement) -> Point | None:
+def kkt_point(statement: Statement) -> Assignment | None:
     """Return one KKT point with its multipliers, or None if there is provably none."""
     return first(kkt_branches(statement), member)
 
@@ -86,14 +86,14 @@ def kkt_point(statement: Statement) -> Point | None:
 def at_saddle(statement: Statement) -> Minimum | None:
     """Find a KKT point that minimises its own Lagrangian, which proves p* = d* there."""
 
-    def attempt(branch: Branch) -> Point | None:
+    def attempt(branch: Branch) -> Assignment | None:
         point = member(branch)
         return point if point and _is_saddle(statement, point) else None
 
     return attained_at(statement, first(kkt_branches(statement), attempt))
 
 
-def _is_saddle(statement: Statement, point: Point) -> bool:
+def _is_saddle(statement: Statement, point: Assignment) -> bool:
     lagrangian = statement.lagrangian().xreplace({m: point[m] for m in statement.multipliers()})
     if proved_convex(Statement(lagrangian, statement.variables, (), statement.domain)):
         return True

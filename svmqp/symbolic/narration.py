@@ -6,7 +6,7 @@ import sympy as sp
 
 from svmqp.display import Formula, Prose, Step, separated
 from svmqp.symbolic.answer import Solved
-from svmqp.symbolic.facts import ZERO, Fact, Point
+from svmqp.symbolic.facts import ZERO, Assignment, Fact
 from svmqp.symbolic.machine import Machine
 from svmqp.symbolic.ordering import Partial, Written, ordered_terms, starred
 from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector, i, j, n, normal
@@ -64,7 +64,7 @@ def numeric_ending(machine: Machine, solved: Solved) -> list[Step]:
     ]
 
 
-def unbounded_ending(machine: Machine, ray: Point) -> Step:
+def unbounded_ending(machine: Machine, ray: Assignment) -> Step:
     """Return the step that shows why no hard margin exists."""
     t = sp.Symbol("t")
     along = {alpha: t * value for alpha, value in ray.items()}
@@ -84,7 +84,7 @@ def _and(symbols: Sequence[sp.Expr]) -> str:
     return " and ".join("{}" for _ in symbols) + "."
 
 
-def _values(values: Point) -> list[Part]:
+def _values(values: Assignment) -> list[Part]:
     return separated([[key, "=", value] for key, value in values.items()])
 
 
@@ -233,7 +233,7 @@ def _solving_for(machine: Machine, tight: list[sp.Expr]) -> Items:
     return items
 
 
-def _score(machine: Machine, values: Point) -> Items:
+def _score(machine: Machine, values: Assignment) -> Items:
     (w,) = machine.variable("w")
     weights = machine.solved[w].xreplace(values)
     point = Feature(x) if machine.notation.kernel else x
@@ -244,7 +244,7 @@ def _score(machine: Machine, values: Point) -> Items:
     return [say(f"A new point {{}} {words}.", x), show(score + machine.intercept.xreplace(values))]
 
 
-def _solving(machine: Machine, values: Point) -> Items:
+def _solving(machine: Machine, values: Assignment) -> Items:
     free = machine.free(values)
     fixed = {alpha: values[alpha] for alpha in machine.alpha if alpha not in free}
     items: Items = []
@@ -275,7 +275,7 @@ def _recovery(machine: Machine, solved: Solved) -> Items:
     return items + (_score(machine, values) if machine.notation.kernel else [])
 
 
-def _confined(offset: sp.Expr, ends: tuple[sp.Expr, sp.Expr], values: Point) -> Items:
+def _confined(offset: sp.Expr, ends: tuple[sp.Expr, sp.Expr], values: Assignment) -> Items:
     if ends[0] == ends[1]:
         return [say("The KKT conditions then fix {}.", offset), show(offset, "=", values[offset])]
     choice = "with midpoint" if all(end.is_finite for end in ends) else "so take"

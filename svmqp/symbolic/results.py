@@ -9,7 +9,7 @@ import sympy as sp
 from svmqp.display import Block, Document, Formula, Step, listed, separated
 from svmqp.errors import InputError
 from svmqp.symbolic.exact import tidy
-from svmqp.symbolic.facts import Fact, Facts, Point, natural_domain, simplified, substituted
+from svmqp.symbolic.facts import Assignment, Fact, Facts, natural_domain, simplified, substituted
 from svmqp.symbolic.ordering import Partial, starred
 from svmqp.symbolic.pieces import Piece
 from svmqp.symbolic.reading import exact_number
@@ -28,7 +28,7 @@ def equals(left: sp.Basic, value: sp.Expr) -> list[Part]:
     return [left, *(("=", value) if readable else ()), "≈", value.evalf(9)]
 
 
-def assignments(point: Point) -> list[Part]:
+def assignments(point: Assignment) -> list[Part]:
     """Return the parts of "x = 1, y = 2, any z"."""
     return separated([["any", x] if x == at else equals(x, at) for x, at in point.items()])
 
@@ -164,11 +164,11 @@ class Minimiser(Document):
     {x: alpha_1/2}
     """
 
-    gradient: Point
-    cases: Sequence[tuple[Point, Facts]]
+    gradient: Assignment
+    cases: Sequence[tuple[Assignment, Facts]]
 
     @property
-    def point(self) -> Point | None:
+    def point(self) -> Assignment | None:
         """The first case's x(α, β), in which a variable that may be anything stands for itself."""
         return self.cases[0][0] if self.cases else None
 
@@ -204,7 +204,7 @@ class KKTPoint(Document):
     alpha: tuple[sp.Expr, ...]
     beta: tuple[sp.Expr, ...]
     value: sp.Expr
-    values: Point
+    values: Assignment
     facts: tuple[Fact, ...]
 
     @property
@@ -240,7 +240,7 @@ class ActiveSet(Document):
     active: tuple[int, ...]
     equations: tuple[sp.Expr, ...]
     points: tuple[KKTPoint, ...]
-    rejected: tuple[tuple[Point, Facts], ...]
+    rejected: tuple[tuple[Assignment, Facts], ...]
 
     def blocks(self) -> list[Step]:
         """Return the equations, and what becomes of each solution."""
@@ -270,7 +270,7 @@ class Slater(Document):
     """
 
     holds: bool
-    point: Point | None
+    point: Assignment | None
     reason: str
 
     def __bool__(self) -> bool:
@@ -307,7 +307,7 @@ class OptimalValue(Document):
 
     form: str
     value: sp.Expr
-    point: Point | None
+    point: Assignment | None
     attained: bool | None
     minimised: bool
 

@@ -12,9 +12,9 @@ from svmqp.symbolic.facts import (
     NONZERO,
     POSITIVE,
     ZERO,
+    Assignment,
     Fact,
     Facts,
-    Point,
     signs,
     terms,
 )
@@ -25,7 +25,7 @@ class Case:
     """What replaces an equation: facts, values for some unknowns, and any new unknowns."""
 
     facts: Facts = ()
-    values: Point = field(default_factory=dict)
+    values: Assignment = field(default_factory=dict)
     fresh: tuple[sp.Symbol, ...] = ()
 
 

@@ -12,9 +12,9 @@ from svmqp.symbolic.facts import (
     NEGATIVE,
     NONZERO,
     POSITIVE,
+    Assignment,
     Fact,
     Facts,
-    Point,
     is_affine,
     substituted,
     symbols_of,
@@ -45,13 +45,13 @@ def first(items: Iterable[Item], attempt: Callable[[Item], Answer | None]) -> An
     return None
 
 
-def witness(facts: Facts, unknowns: Sequence[sp.Symbol] = ()) -> Point | None:
+def witness(facts: Facts, unknowns: Sequence[sp.Symbol] = ()) -> Assignment | None:
     """Return a point that satisfies `facts`, or None if there is provably none."""
     symbols = list(dict.fromkeys([*unknowns, *symbols_of(facts)]))
     return first(branches(facts, symbols), member)
 
 
-def member(branch: Branch) -> Point | None:
+def member(branch: Branch) -> Assignment | None:
     """Return a value for every symbol of `branch`, or None if it is provably empty."""
     if impossible(branch.facts):
         return None
@@ -62,7 +62,7 @@ def member(branch: Branch) -> Point | None:
     return chosen | {x: tidy(value.xreplace(chosen)) for x, value in branch.values.items()}
 
 
-def trial_points(symbols: Sequence[sp.Symbol], most: int) -> Iterator[Point]:
+def trial_points(symbols: Sequence[sp.Symbol], most: int) -> Iterator[Assignment]:
     """Yield up to `most` simple points, those with equal coordinates first."""
     diagonal = [(value,) * len(symbols) for value in TRIAL_VALUES]
     grid = islice(product(TRIAL_VALUES, repeat=len(symbols)), most)
@@ -70,7 +70,7 @@ def trial_points(symbols: Sequence[sp.Symbol], most: int) -> Iterator[Point]:
         yield dict(zip(symbols, values, strict=True))
 
 
-def _satisfy(facts: Facts) -> Point | None:
+def _satisfy(facts: Facts) -> Assignment | None:
     symbols = symbols_of(facts)
     if not symbols:
         return {} if holds(facts, {}) else None
@@ -89,7 +89,7 @@ def _satisfy(facts: Facts) -> Point | None:
     return point
 
 
-def _on_line(facts: Facts, x: sp.Symbol, fixed: Point) -> Point | None:
+def _on_line(facts: Facts, x: sp.Symbol, fixed: Assignment) -> Assignment | None:
     facts = substituted(facts, fixed)
     found = [] if impossible(facts) else cells(facts, x)
     return fixed | {x: found[-1].sample} if found else None

@@ -14,9 +14,9 @@ from svmqp.symbolic.facts import (
     NONNEGATIVE,
     NONPOSITIVE,
     ZERO,
+    Assignment,
     Fact,
     Facts,
-    Point,
     natural_domain,
     signs,
     simplified,
@@ -35,7 +35,7 @@ Choice = Sequence[Case]
 class Branch:
     """Some of the solutions: `values` in terms of the `free` unknowns, which satisfy `facts`."""
 
-    values: Point
+    values: Assignment
     facts: Facts
     free: tuple[sp.Symbol, ...]
 

@@ -9,7 +9,7 @@ import sympy as sp
 from svmqp.symbolic.convexity import proved_convex
 from svmqp.symbolic.duality import kkt_points, solution
 from svmqp.symbolic.exact import tidy
-from svmqp.symbolic.facts import POSITIVE, Fact, Facts, Point, is_affine, substituted, terms
+from svmqp.symbolic.facts import POSITIVE, Assignment, Fact, Facts, is_affine, substituted, terms
 from svmqp.symbolic.kkt import gradient, kkt_branches
 from svmqp.symbolic.linear import essential, implies, impossible
 from svmqp.symbolic.pieces import Piece, agree
@@ -46,7 +46,7 @@ def _squares(statement: Statement, known: Facts) -> Iterator[sp.Expr]:
             yield sp.factor(-(b.xreplace(dict.fromkeys(variables, sp.S.Zero)) ** 2) / (4 * a))
 
 
-def minimisers(statement: Statement, pieces: Sequence[Piece]) -> list[tuple[Point, Facts]]:
+def minimisers(statement: Statement, pieces: Sequence[Piece]) -> list[tuple[Assignment, Facts]]:
     """Return stationary points x(α) that are shown to minimise L, each with its conditions."""
     lagrangian, variables = statement.lagrangian(), statement.variables
     found = []
