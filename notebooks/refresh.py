@@ -15,9 +15,13 @@ from svmqp.io.writing import write_atomically
 NOTEBOOKS = sorted(Path(__file__).parent.glob("*.ipynb"))
 
 
-def executed(path: Path) -> nbformat.NotebookNode:
-    """Return the notebook after a run in a new kernel, with no record of when or where it ran."""
+def executed(path: Path, *more: str) -> nbformat.NotebookNode:
+    """Return the notebook after a run in a new kernel, with no record of when or where it ran.
+
+    Each of `more` is the code of one more cell at the end.
+    """
     notebook = nbformat.read(path, as_version=4)
+    notebook.cells += map(nbformat.v4.new_code_cell, more)
     client = NotebookClient(notebook, timeout=300, record_timing=False, coalesce_streams=True)
     # On a slow machine, progress bars would otherwise be stored among the outputs.
     client.execute(env={**os.environ, "TQDM_DISABLE": "1"})

@@ -4,6 +4,7 @@ import nbformat
 import pytest
 
 from notebooks.refresh import NOTEBOOKS, executed
+from svmqp.teach.quiz import KEYS
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
@@ -20,19 +21,30 @@ def complaints(notebook):
     return [each.text for each in outputs(notebook) if each.get("name") == "stderr"]
 
 
-def test_the_index_lists_all_eight(pytestconfig):
+def prose(notebook):
+    return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+
+
+def solutions(notebook):
+    return re.findall(r"```python\n(.*?)```", prose(notebook).split("## Solutions")[1], re.DOTALL)
+
+
+def test_the_index_lists_all_twelve(pytestconfig):
     index = (pytestconfig.rootpath / "docs" / "teaching.md").read_text(encoding="utf-8")
-    assert len(NOTEBOOKS) == 8
+    assert len(NOTEBOOKS) == 12
     assert all(f"(../notebooks/{path.name})" in index for path in NOTEBOOKS)
 
 
 @each_notebook
-def test_it_runs_from_top_to_bottom_without_warnings(path, monkeypatch, pytestconfig):
+def test_it_and_its_solutions_run_from_top_to_bottom_without_warnings(
+    path, monkeypatch, pytestconfig
+):
     monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath))
     monkeypatch.delenv("MPLBACKEND", raising=False)
-    fresh = executed(path)
+    stored = nbformat.read(path, as_version=4)
+    fresh = executed(path, *solutions(stored))
     assert not complaints(fresh)
-    assert pictures(fresh) == pictures(nbformat.read(path, as_version=4)) > 0
+    assert pictures(fresh) == pictures(stored) > 0
 
 
 @each_notebook
@@ -42,6 +54,16 @@ def test_it_is_stored_as_one_clean_run(path):
     assert counts == list(range(1, len(counts) + 1))
     assert not complaints(notebook)
     assert not any(cell.metadata for cell in notebook.cells)
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    assert "## Exercises" in prose
-    assert all((path.parent / name).exists() for name in re.findall(r"\((\w+\.ipynb)\)", prose))
+    links = re.findall(r"\((\w+\.ipynb)\)", prose(notebook))
+    assert all((path.parent / name).exists() for name in links)
+
+
+@each_notebook
+def test_each_exercise_has_a_solution_and_each_key_is_asked_for_and_solved(path):
+    notebook = nbformat.read(path, as_version=4)
+    questions, answers = prose(notebook).split("## Exercises")[1].split("## Solutions")
+    assert re.findall(r"(?m)^(\d)\. ", questions) == re.findall(r"Solution (\d)<", answers) != []
+    keys = [name for name in KEYS if name.startswith(f"{int(path.name[:2])}.")]
+    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    assert re.findall(r'"([\d.]+)": None', code) == keys
+    assert re.findall(r'assert mark\(\{"([\d.]+)"', answers) == keys
