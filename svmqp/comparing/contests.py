@@ -9,7 +9,7 @@ from svmqp.comparing.trial import Trial
 from svmqp.core.instance import Form
 from svmqp.core.problem import Problem
 from svmqp.display import counted
-from svmqp.errors import TooLargeError
+from svmqp.errors import InputError, TooLargeError
 from svmqp.pipeline import policy
 from svmqp.pipeline.job import Job
 from svmqp.pipeline.loop import run
@@ -39,14 +39,15 @@ class MachineContest:
     def solve(self, solver: Solver, form: Form) -> Trial:
         """Take the whole way from the problem to a verdict."""
         job, limit, start = self.job, self.time_limit, time.perf_counter()
-        trial = Trial(self.name, solver.name, form, "too large", rows=len(job.problem.rows))
+        trial = Trial(self.name, solver.name, form, "", rows=len(job.problem.rows))
         try:
             with job.working():
                 task = job.task(solver, form, deadline=limit and time.monotonic() + limit)
                 solution = run(job, task)
-        except TooLargeError as error:
+        except InputError as error:
+            status = "too large" if isinstance(error, TooLargeError) else "refused"
             reason = f"{solver.name} was not run on the {form}: {error}".rstrip(".")
-            return replace(trial, reason=reason)
+            return replace(trial, status=status, reason=reason)
         trial = replace(
             _spent(trial, solution.runs, time.perf_counter() - start),
             status=solution.status,

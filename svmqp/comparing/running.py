@@ -17,8 +17,8 @@ from svmqp.errors import (
     NotConvexError,
     NotSeparableError,
     TooLargeError,
-    require_tolerance,
 )
+from svmqp.pipeline.job import Job
 from svmqp.pipeline.solving import solve
 from svmqp.solvers.compiling import allowance
 from svmqp.solvers.protocol import Solver, traits_of
@@ -29,6 +29,7 @@ REFUSALS = {
     NotSeparableError: "not separable",
     NotConvexError: "not convex",
     TooLargeError: "too large",
+    InputError: "refused",
 }
 
 
@@ -67,12 +68,12 @@ def compare_solvers(
     """
     if not (isinstance(repeats, Integral) and repeats >= 0):
         raise InputError(f"repeats must be a whole number, 0 or more, not {repeats!r}.")
-    if tol is not None:
-        require_tolerance(tol)
+    pair = SVMProblem([[0], [1]], [-1, 1])
+    Job(pair, tol=tol, time_limit=time_limit)  # Bad settings are no one problem's failure.
     found = _solvers(solvers)
     problems = _named(problem, found)
     if repeats:
-        _load_compiled_code(found)
+        _load_compiled_code(found, pair)
     settings = {"tol": tol, "time_limit": time_limit}
     machine = partial(MachineContest, raw=raw, screening=screening)
     sections = []
@@ -80,8 +81,8 @@ def compare_solvers(
         enter: Any = machine if isinstance(each, Problem) else ModelContest
         try:
             contest = enter(name, each, found, **settings)
-            pairs = _pairs(contest.solvers)
-            rows = [repeated(partial(contest.solve, *pair), int(repeats)) for pair in pairs]
+            solves = (partial(contest.solve, *entry) for entry in _pairs(contest.solvers))
+            rows = [repeated(once, int(repeats)) for once in solves]
             sections.append(Section(name, each, contest.summary, tuple(rows), contest.notes))
         except tuple(REFUSALS) as error:
             if each is problem:
@@ -127,12 +128,12 @@ def _pairs(solvers: Sequence[Solver]) -> list[tuple[Solver, Form]]:
     return [(solver, form) for solver in solvers for form in FORMS if form in solver.forms]
 
 
-def _load_compiled_code(solvers: list[Solver]) -> None:
+def _load_compiled_code(solvers: list[Solver], tiny: Problem) -> None:
     """Otherwise Numba would be loaded in the middle of some solve, whenever that came to pay."""
     for solver in solvers:
         if solver.name in NATIVE:
             allowance.waive()
-            solve(SVMProblem([[0], [1]], [-1, 1]), solver=solver)
+            solve(tiny, solver=solver)
 
 
 def _refused(name: str, problem: Any, solvers: list[Solver], error: Exception) -> Section:

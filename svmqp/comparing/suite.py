@@ -17,7 +17,7 @@ def solver_suite(*parts: str) -> dict[str, Any]:
 
     "everyday" is each machine on well-scaled random data. "hard" is every hard case that has an
     optimum, but for those on scikit-learn's data if that is not installed. "general" is a few
-    cvxpy problems, which only cvxpy's solvers take. All are small enough to need no screening.
+    cvxpy problems, which only cvxpy's solvers take.
 
     >>> list(solver_suite("general"))
     ['transport', 'portfolio', 'lasso']

@@ -19,6 +19,8 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \renewcommand{\arraystretch}{1.25}
 \begin{document}
 """
+# A table with this many columns is set smaller, to fit the page.
+_MANY_COLUMNS = 8
 # MathJax skips the whole fragment, and so a user's dollar signs, but for elements of this class.
 _TYPESET = 'class="tex2jax_process mathjax_process"'
 
@@ -114,7 +116,8 @@ def _latex_table(cells: Cells, right: list[bool]) -> str:
     columns = "".join("r" if flush else "l" for flush in right)
     body = f"{head} \\\\ \\hline\n" + " \\\\\n".join(rows)
     table = f"\\begin{{tabular}}{{{columns}}}\n{body}\n\\end{{tabular}}"
-    return f"\\begin{{center}}\n{table}\n\\end{{center}}"
+    tight = "\\footnotesize\\setlength{\\tabcolsep}{3pt}\n" * (len(right) >= _MANY_COLUMNS)
+    return f"\\begin{{center}}\n{tight}{table}\n\\end{{center}}"
 
 
 def _markdown_words(text: str) -> str:

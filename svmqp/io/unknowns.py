@@ -13,12 +13,19 @@ from svmqp.io.writing import FilePath
 
 # The key of the numbers that have no name.
 UNNAMED = "x"
-SPELLINGS = {"α": "alpha", "β": "beta", "ρ": "rho", "ε": "epsilon", "ξ": "xi", "*": "_star"}
+SPELLINGS = str.maketrans(
+    {"α": "alpha", "β": "beta", "ρ": "rho", "ε": "epsilon", "ξ": "xi", "*": "_star"}
+)
 NAME = re.compile(r"((?:alpha|xi)(?:_star)?|beta|w|b|rho|epsilon|x)(?:_?([0-9]{1,9}))?")
 # An index in brackets, as in alpha[3] = 0.5.
 INDEX = re.compile(r"(?<=[^\W\d])[\[(]([0-9]+)[\])](?=\W*[-+−.]*[0-9])")
-SEPARATORS = r"""\s;|=:"'()\[\]{}"""
-NOT_FINITE = re.compile(r"[-+−]?(nan|na|inf|infinity)")
+SEPARATORS = r"""\s;|=:"'()\[\]{}`"""
+LIKE_A_NUMBER = re.compile(r"[-+−]?(\.?\d|nan?$)")
+COUNT = re.compile("[0-9]{1,9}")
+# A data frame's header numbers its one column, after an empty cell for the rows' numbers.
+FRAME_HEADER = re.compile(r'("")?[,;]"?0"?')
+# A spreadsheet may write −2.5 so.
+ACCOUNTING = re.compile(r"(?<!\w)\([0-9]+([.,][0-9]+)?\)")
 # No answer has more numbers than this: ten million rows of a regression.
 MOST_NUMBERS = 20_000_000
 
@@ -40,51 +47,76 @@ def readings(path: FilePath) -> list[Unknowns]:
 
     The caller knows how many numbers there should be, which tells the two apart.
     """
-    source, found, errors = as_utf8(open_source(path), None), [], []
+    source, errors = as_utf8(open_source(path), None), []
+    found: list[Unknowns] = []
     for decimal in ".,":
         try:
-            found.append(_gathered(_unnumbered(list(_lines(source, Notation(decimal))))))
+            reading = _gathered(_unnumbered(list(_lines(source, Notation(decimal)))))
         except InputError as error:
             errors.append(error)
-    if not found:
-        raise errors[0]
-    if not any(found[0].values()):
-        raise InputError(f"There are no numbers in {source.name}. Write α, or w and then b.")
-    return [each for k, each in enumerate(found) if each not in found[:k]]
+        else:
+            found += [reading] if reading and reading not in found else []
+    if found:
+        return found
+    raise [*errors, InputError(f"There are no numbers in {source.name}. Write α, or w and b.")][0]
 
 
 def _lines(source: Source, notation: Notation) -> Iterator[_Line]:
     """Yield the lines of names and numbers. Other words are a title, until the numbers begin."""
-    between, total = re.compile(f"[^{SEPARATORS}{',' * (notation.decimal == '.')}]+"), 0
+    total = 0
     for number, text in _texts(source):
-        for letter, spelled in SPELLINGS.items():
-            text = text.replace(letter, spelled)
-        line, words = _Line(f"In {source.name}, line {number:,}"), list[str]()
-        for k, word in enumerate(between.findall(INDEX.sub(r"_\1 ", text.removeprefix("#")))):
-            if NOT_FINITE.fullmatch(word):
-                raise InputError(f"{line.place} has {quoted(word)}. The solver found no answer.")
-            if (value := notation.value(word)) is not None:
-                line.numbers.append(value)
-                line.count = int(value) if k == 0 and word.isdigit() and value < 1e9 else line.count
-            elif name := NAME.fullmatch(word):
-                if line.numbers and not words and not text.startswith("#"):
-                    yield line
-                    line, total = _Line(line.place), total + len(line.numbers)
-                line.names.append((name[1], None if name[2] is None else int(name[2])))
-            else:
-                words.append(word)
-        if text.startswith("#") and (words or line.numbers):
+        place = f"In {source.name}, line {number:,}"
+        words = _words(text, notation)
+        others = [
+            word for word in words if notation.value(word) is None and not NAME.fullmatch(word)
+        ]
+        if text.startswith("#") and not all(map(NAME.fullmatch, words)):
             continue
-        if words and (total or any(re.match(r"[-+−]?\.?[0-9]", word) for word in words[:1])):
+        if not total and (FRAME_HEADER.fullmatch(text) or (others and _is_title(text))):
+            continue
+        if others:
             raise InputError(
-                f"{line.place} has {quoted(words[0])}, which is neither a number nor one of alpha, "
-                "w, b, rho and epsilon. Correct or delete it."
+                f"{place} has {quoted(others[0])}, which is neither a finite number nor one of "
+                "alpha, w, b, rho and epsilon. Correct or delete it."
             )
-        # A data frame's header numbers its columns, after an empty cell for the rows' numbers.
-        if not words and (total or line.names or not re.fullmatch(r'("")?[,;]"?0"?', text)):
+        if bracketed := ACCOUNTING.search(text):
+            raise InputError(
+                f"{place} has {quoted(bracketed[0])}. If it is negative, write a minus."
+            )
+        for line in _parsed(place, words, notation):
             total += len(line.numbers)
             limits.check_limit(total, MOST_NUMBERS, f"numbers in {source.name}", "Check the file.")
-            yield from [line] if line.names or line.numbers else []
+            yield line
+
+
+def _words(text: str, notation: Notation) -> list[str]:
+    text = INDEX.sub(r"_\1 ", text.removeprefix("#").translate(SPELLINGS))
+    return re.findall(f"[^{SEPARATORS}{',' * (notation.decimal == '.')}]+", text)
+
+
+def _is_title(text: str) -> bool:
+    """Data starts with something like a number, with a name and then that, or with w_0."""
+    first, second, *_ = [*_words(text, Notation()), "", ""]
+    if name := NAME.fullmatch(first):
+        return name[2] is None and not LIKE_A_NUMBER.match(second)
+    return not LIKE_A_NUMBER.match(first)
+
+
+def _parsed(place: str, words: list[str], notation: Notation) -> Iterator[_Line]:
+    """Start a new line at each name that follows a number, as in "w 1 2 b 3"."""
+    if len(words) == 2 and NAME.fullmatch(words[1]) and not NAME.fullmatch(words[0]):
+        words = words[::-1]
+    line = _Line(place, count=int(words[0]) if words and COUNT.fullmatch(words[0]) else None)
+    for word in words:
+        if name := NAME.fullmatch(word):
+            if line.numbers:
+                yield line
+                line = _Line(place)
+            line.names.append((name[1], None if name[2] is None else int(name[2])))
+        else:
+            line.numbers.append(notation.value(word) or 0.0)
+    if words:
+        yield line
 
 
 def _texts(source: Source) -> Iterator[tuple[int, str]]:
@@ -123,8 +155,6 @@ def _gathered(lines: list[_Line]) -> Unknowns:
     names: list[tuple[str, int | None]] = [(UNNAMED, None)]
     for line in lines:
         names = line.names or names
-        if any(parts.get(name) for name in line.names if name[1] is not None):
-            raise InputError(f"{line.place} names an entry for the second time. Keep one answer.")
         if len(names) == 1:
             parts.setdefault(names[0], []).extend(line.numbers)
         elif len(line.numbers) == len(names):
@@ -132,6 +162,12 @@ def _gathered(lines: list[_Line]) -> Unknowns:
                 parts.setdefault(name, []).append(value)
         elif line.numbers:
             raise InputError(f"{line.place} needs one number for each of {len(names)} names.")
+        if any(len(parts.get(name, ())) > 1 for name in names if name[1] is not None):
+            raise InputError(f"{line.place} gives an entry a second number. Keep one for each.")
+    for line in lines:
+        is_title = line is lines[0] and line.names in ([("alpha", None)], [(UNNAMED, None)])
+        if not (is_title or all(parts.get(name) for name in line.names)):
+            raise InputError(f"{line.place} has a name with no number. Add it, or delete the line.")
     found: Unknowns = {}
     for name in sorted(parts, key=lambda each: each[1] or 0):
         found.setdefault(name[0], []).extend(parts[name])

@@ -111,6 +111,7 @@ def test_a_wrong_answer_is_diagnosed(text, finding, tmp_path, capsys):
         ("0.5 0.5\n−2\n", PLANE),
         ("b = -2\nw = [0.5, 0.5]", PLANE),
         ('{"w": [0.5, 0.5], "b": -2}', PLANE),
+        ("```\n0.5,w_0\n0.5,w_1\n-2,b\n```", PLANE),
         ("W1,W2,B\n0.5,0.5,-2\n", PLANE),
         ("name;value\nw_0;0,5\nw_1;0,5\nb;-2\n", PLANE),
         ("w\n0.5\n0.5\nb\n-2\nalpha\n0.25\n0\n0.25\n0", ALPHA | PLANE),
@@ -133,7 +134,11 @@ def test_answers_are_read_as_they_are_saved(text, expected, tmp_path):
         ("w 0.5\nb -2", "w has 1 number"),
         ("w 0.5 0.5\nb -2 3", "b has 2 numbers"),
         ("b -2", "neither α nor w"),
-        ("w_0 1\nw_0 1\nb 1", "second time"),
+        ("w_0 1\nw_0 1\nb 1", "second number"),
+        ("w_0,1,200.5\nw_1,1\nb,1", "line 1 gives an entry a second"),
+        ("w 0.5 0.5\nb (2.5)", "write a minus"),
+        ("w 0.5 0.5\nb,", "line 2 has a name with no number"),
+        ("0.25,kept\n0,kept", "line 1 has 'kept'"),
     ],
 )
 def test_a_bad_answer_file_is_explained(text, message, tmp_path):

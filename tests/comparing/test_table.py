@@ -127,6 +127,19 @@ def test_a_problem_with_no_answer_is_a_row_among_many_and_an_error_alone():
         compare_solvers(SVMProblem(*XOR), "newton", repeats=0)
 
 
+def test_a_refusal_by_one_solver_or_of_one_problem_loses_no_other_row():
+    class Picky:
+        name, forms = "picky", ("dual",)
+
+        def solve(self, svm, form, settings):
+            raise InputError("I take no hard margin.")
+
+    whole = cp.Problem(cp.Minimize(cp.square(cp.Variable(integer=True))))
+    table = compare_solvers([SVMProblem(*THREE), whole], [Picky(), "clarabel"], repeats=0)
+    assert [row.status for row in table] == ["refused", "optimal", "optimal", "refused", "refused"]
+    assert "I take no hard margin" in repr(table)
+
+
 def test_the_profile_counts_only_what_is_proved():
     def section(name, *rows):
         made = (
@@ -169,6 +182,7 @@ def test_the_suite_has_every_machine_and_every_hard_case_with_an_optimum():
     [
         ([], {}, "no problem"),
         ([SVMProblem(*THREE), "data.csv"], {}, "problem 2 is a str"),
+        ([SVMProblem(*THREE)], {"time_limit": -1}, "time_limit"),
         (SVMProblem(*THREE), {"repeats": -1}, "repeats"),
         (SVMProblem(*THREE), {"solvers": "smo,SMO"}, "Two of the solvers"),
         (cp.Problem(cp.Minimize(0)), {"solvers": "smo"}, "Only cvxpy's"),
