@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.check.bounds import DualPoint, Enclosure, Reading, dual_point, enclose, read
 from svmqp.check.condition import Condition
-from svmqp.check.intercept import Interval, best_offsets, outside
+from svmqp.check.intercept import Interval, best_offsets, middle_offsets, offset_rounding, outside
 from svmqp.core.arithmetic import (
     UNIT,
     Scalar,
@@ -30,6 +30,8 @@ W_IS_ZERO = "w cannot be told from 0"
 SCORE_TOLERANCE = 1e-3
 # An optimal w this small, relative to its unit, is what rounding the data makes of w = 0.
 NOISE = 1e-10
+# In that, a row whose α is 0 counts for this share of the mean α, since it too is rounded.
+IDLE_SHARE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,13 +122,13 @@ def accuracy_of(
         drift = None if bounds.distance is None else _reach(svm) * bounds.distance
     else:
         reading, bounds, drift = _beside(svm, answer, dual, reference)
-    intervals, b_error = [(answer.b, answer.b)], 0.0 if svm.give else to_float(abs(answer.b))
+    intervals, b_error = _offset_errors(svm, reading, bounds)
     drift = bound_above(drift) + float_above(np.max(reading.error))
     if svm.groups:  # An error in w moves the scores, and moves the best offsets by as much again.
-        intervals, drift = best_offsets(svm, reading.scores), 2 * drift
-        b_error = to_float(outside(intervals, answer.offsets))
-    sizes = _sizes(svm, reading, dual, bounds, reference)
-    return Accuracy(reading, dual, bounds, intervals, b_error, drift + b_error + mended, sizes)
+        drift = 2 * drift + b_error
+    sizes = _sizes(svm, reading, dual, bounds, reference, intervals)
+    score_error = (drift + mended) * (1 + 8 * UNIT)
+    return Accuracy(reading, dual, bounds, intervals, b_error, score_error, sizes)
 
 
 def difference(space: Space, first: Vector, second: Vector) -> Vector:
@@ -189,37 +191,69 @@ def _beside(
     return reading, replace(own, lower=lower, gap=gap, distance=distance), drift
 
 
+def _offset_errors(
+    svm: Instance, reading: Reading, bounds: Enclosure
+) -> tuple[list[Interval], float]:
+    """Return the best offsets, and a bound on how far the candidate's are from them."""
+    b = reading.answer.b
+    if svm.give:  # A penalised b is one more entry of w.
+        return [(b, b)], bound_above(bounds.distance) * float_above(root_above(svm.give))
+    intervals = best_offsets(svm, reading.scores)
+    miss = float_above(outside(intervals, reading.answer.offsets))
+    return intervals, miss + float_above(offset_rounding(svm, reading.scores))
+
+
 def _sizes(
-    svm: Instance, reading: Reading, dual: DualPoint, bounds: Enclosure, reference: Reference | None
+    svm: Instance,
+    reading: Reading,
+    dual: DualPoint,
+    bounds: Enclosure,
+    reference: Reference | None,
+    intervals: list[Interval],
 ) -> Sizes:
-    """w counts as zero only if a proof puts w* within noise of it, never by a poor candidate."""
     norm_sq = max(reading.norm_sq - reading.norm_sq_error, svm.zero)
     norm, unit = to_float(root_above(norm_sq)) * (1 - 2.0**-50), unit_of_w(svm, dual.alpha)
     objective = 0 if bounds.upper is None else abs(bounds.upper)
-    if reference is not None and to_float(reference.distance) <= NOISE * unit:
-        best = difference(svm.space, reference.w, 0 * dual.v)
-        is_zero = norm <= unit and to_float(length_above(svm.space, best)) <= NOISE * unit
-    else:
-        sharp = bound_above(bounds.gap) <= NOISE * max(to_float(objective), unit**2)
-        is_zero = sharp and to_float(reading.norm_sq + reading.norm_sq_error) <= (NOISE * unit) ** 2
+    is_zero = norm <= unit and _is_noise(svm, reading, dual, bounds, reference)
     is_zero &= not bound_above(bounds.distance) < NOISE * norm
     if is_zero:
         floor = unit**2 / 2
         objective = max(objective, floor if svm.space.rounding else rationals([floor])[0])
-    score = svm.target_size or (0.0 if is_zero else _unit_without_targets(svm, norm))
+    score = svm.target_size or (0.0 if is_zero else svm.targetless_unit(norm**2))
     score = score or unit * to_float(svm.space.radius) or 1.0
-    largest = to_float(abs(reading.scores + reading.answer.b).max())
+    # The candidate's own b could lie far out along an open interval.
+    middles = middle_offsets(intervals)
+    largest = to_float(abs(reading.scores + middles.sum() / len(middles)).max())
     return Sizes(unit if is_zero else norm, is_zero, score, max(score, largest), objective)
 
 
-def _unit_without_targets(svm: Instance, norm: float) -> float:
-    """Return ‖w‖²/Σα, which at the optimum is ρ less the mean slack.
+def _is_noise(
+    svm: Instance, reading: Reading, dual: DualPoint, bounds: Enclosure, reference: Reference | None
+) -> bool:
+    """Tell whether w* is 0 within noise. A candidate cannot show that by being 0 itself."""
+    space, unit = svm.space, unit_of_w(svm, dual.alpha)
+    if reference is not None and to_float(reference.distance) <= NOISE * unit:
+        best, doubt = difference(space, reference.w, 0 * dual.v), to_float(reference.distance)
+        small = to_float(length_above(space, best)) <= NOISE * unit
+    else:  # Float64 bounds ‖w − w*‖ only by a root of its rounding, so the sum itself must cancel.
+        best, doubt, terms = dual.v, 0.0, to_float(dual.alpha.sum() * space.radius)
+        objective = 0.0 if bounds.upper is None else abs(to_float(bounds.upper))
+        small = (
+            bound_above(bounds.gap) <= NOISE * max(objective, unit**2)
+            and to_float(reading.norm_sq + reading.norm_sq_error) <= (NOISE * unit) ** 2
+            and to_float(dual.mismatch) <= 2 * NOISE * max(terms, unit)
+        )
+    has_scale = svm.target_size or svm.doubled
+    return small and bool(has_scale or _is_lost(space, best, doubt, floats(dual.alpha)))
 
-    One class scores w·x − ρ. Where the rows are nearly alike, ρ dwarfs every score and would hide
-    any error in them, so the unit is no more than the most by which w·x can pass it.
+
+def _is_lost(space: Space, w: Vector, doubt: float, alpha: Vector) -> bool:
+    """Tell whether w is lost in its `doubt`, or in the rounding of each column of its sum.
+
+    Without targets any w ≠ 0 is a whole model, however small beside the rows that make it.
     """
-    if not svm.totals.any():
-        return 0.0
-    rho = norm**2 / to_float(abs(svm.totals).sum())
-    headroom = norm * to_float(svm.space.radius) - rho
-    return min(rho, max(headroom, UNIT * rho)) if len(svm.totals) == 1 else rho
+    if not space.linear:
+        square, error = space.bounded_norm_sq(w)
+        return to_float(square - error) <= (2 * doubt) ** 2
+    noise = NOISE * space.column_sizes(alpha + IDLE_SHARE * alpha.mean())
+    return bool((abs(floats(w)) <= noise + 2 * doubt).all())

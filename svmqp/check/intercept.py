@@ -28,6 +28,13 @@ def best_offsets(svm: Instance, scores: Vector) -> list[Interval]:
     return [((low + high) / 2 if svm.loss.hard else _ridged(svm, points, positive, 0),) * 2]
 
 
+def offset_rounding(svm: Instance, scores: Vector) -> Scalar:
+    """Bound what rounding does to a best free offset that is a weighted mean."""
+    if not (svm.groups and svm.loss.ridged):
+        return 0
+    return 2 * (svm.n + 4) * svm.space.rounding * abs(svm.y * svm.targets - scores).max()
+
+
 def middle_offsets(intervals: list[Interval]) -> Vector:
     """Return the middle of each interval, or its one end if the other is open."""
     ends = [[end for end in interval if end is not None] for interval in intervals]

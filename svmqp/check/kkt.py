@@ -19,7 +19,8 @@ def kkt_conditions(
 ) -> list[Condition]:
     """Return the five conditions. `rows` gives each point's number in the input."""
     reading, unit = accuracy.reading, accuracy.sizes.unit
-    alpha, size = reading.answer.alpha, abs(reading.answer.alpha)
+    alpha, net = reading.answer.alpha, _net(svm, reading.answer.alpha)
+    largest = net.max()
 
     def worst(name: str, statement: str, violation: Vector, scale: float = 1.0) -> Condition:
         row = violation.argmax()
@@ -29,16 +30,17 @@ def kkt_conditions(
         return Condition(name, statement, residual, tol, int(rows[row % len(rows)]))
 
     excess = to_float(abs(svm.excess(alpha, reading.answer.offsets)).max())
-    balance = Condition(names.BALANCE, words.balance, share(excess, to_float(size.sum())), tol)
+    balance = Condition(names.BALANCE, words.balance, share(excess, to_float(net.sum())), tol)
     primal = Condition(names.PRIMAL_FEASIBILITY, words.primal_feasibility, 0.0, tol)
+    slack = _slack(svm, reading.z, abs(alpha), largest)
     return [
         _stationarity(svm, accuracy, words, tol),
         balance if svm.groups or svm.give else replace(balance, note=CONSTRUCTION),
         worst(primal.name, primal.statement, reading.z, unit)
         if svm.loss.hard
         else replace(primal, note=CONSTRUCTION),
-        worst(names.DUAL_FEASIBILITY, words.dual_feasibility, _outside_box(svm, alpha, size.max())),
-        worst(names.COMPLEMENTARY_SLACKNESS, words.slackness, _slack(svm, reading.z, size), unit),
+        worst(names.DUAL_FEASIBILITY, words.dual_feasibility, _outside_box(svm, alpha, largest)),
+        worst(names.COMPLEMENTARY_SLACKNESS, words.slackness, slack, unit),
     ]
 
 
@@ -52,10 +54,21 @@ def with_stray(condition: Condition, weights: Vector, values: Vector) -> Conditi
     return replace(condition, residual=float(stray[row]), row=row, note=note)
 
 
+def _net(svm: Instance, alpha: Vector) -> Vector:
+    """Return the sizes of α, less what an αᵢ and its αᵢ* have in common if no total fixes that.
+
+    Both could be raised together, at no cost when ε = 0, until any error looked small beside them.
+    """
+    if not svm.doubled or svm.totals.any():
+        return np.asarray(abs(alpha))
+    pairs = abs(alpha).reshape(2, -1)
+    return np.asarray(pairs - pairs.min(axis=0)).ravel()
+
+
 def _stationarity(svm: Instance, accuracy: Accuracy, words: Wording, tol: float) -> Condition:
     """Measured against ‖w‖, unless the sum is known to cancel to less than it can resolve.
 
-    That rounding is the feasible α's, whose size the gap holds to the optimum's.
+    That rounding is the feasible α's, whose size the other conditions hold to the optimum's.
     """
     space, answer, dual = svm.space, accuracy.reading.answer, accuracy.dual
     feasible = np.array_equal(dual.alpha, answer.alpha)
@@ -63,22 +76,21 @@ def _stationarity(svm: Instance, accuracy: Accuracy, words: Wording, tol: float)
     if np.array_equal(answer.w, v):
         note = "" if space.linear else CONSTRUCTION
         return Condition(names.STATIONARITY, words.stationarity, 0.0, tol, note=note)
-    terms = to_float(dual.alpha.sum()) * to_float(space.radius)
-    rounding = 16 * UNIT * terms + to_float(space.combine_error(dual.alpha))
+    net = _net(svm, dual.alpha)
+    rounding = 16 * UNIT * to_float(net.sum() * space.radius) + to_float(space.combine_error(net))
     apart = to_float(root_above(space.bounded_norm_sq(answer.w - v)[0]))
     residual = share(apart, max(accuracy.sizes.w, rounding / tol))
     return Condition(names.STATIONARITY, words.stationarity, residual, tol)
 
 
 def _outside_box(svm: Instance, alpha: Vector, largest: Scalar) -> Vector:
-    violation = -alpha / largest if largest else alpha
+    violation = -alpha / (largest or abs(alpha).max() or 1)
     return violation if svm.caps is None else np.maximum(violation, alpha / svm.caps - 1)
 
 
-def _slack(svm: Instance, z: Vector, size: Vector) -> Vector:
+def _slack(svm: Instance, z: Vector, size: Vector, largest: Scalar) -> Vector:
     """A row outside its margin has α = 0. A row inside it pays: α = C, or α = 2Cξ."""
-    largest = size.max()
-    part = size / largest if largest else size
+    part = size / (largest or size.max() or 1)
     if svm.loss.hard:
         return np.asarray(part * -z)
     if svm.loss.capped:

@@ -29,7 +29,7 @@ from svmqp.core.statement import Machine
 from svmqp.core.unrounded import rational_kernel
 from svmqp.errors import InputError
 
-# A score whose float64 error may pass this, relative to max(1, |score|), gets more digits.
+# A score whose float64 error may pass this, relative to it and to its unit, gets more digits.
 SCORE_TOLERANCE = 1e-6
 
 
@@ -47,6 +47,9 @@ class Hyperplane:
         The number of columns that new rows must have.
     decimal
         Whether floats stand for the decimals that they print as.
+    unit
+        What a score is small or large beside. If that is not known, it is the median size of the
+        scores that are asked for, but at most 1.
     """
 
     kernel: Kernel
@@ -56,6 +59,7 @@ class Hyperplane:
     support: Rows | None = None
     support_vectors: Matrix = None
     decimal: bool = False
+    unit: float | None = None
 
     @classmethod
     def of(cls, problem: Problem, answer: Answer, *, decimal: bool = False) -> "Hyperplane":
@@ -76,11 +80,12 @@ class Hyperplane:
         with np.errstate(over="ignore", invalid="ignore"):
             scores, error = self._float_scores(points)
         require_finite(scores)
-        doubtful = np.flatnonzero(_in_doubt(scores, error))
+        unit = self.unit or min(1.0, float(np.median(np.maximum(abs(scores) - error, 0))))
+        doubtful = np.flatnonzero(self._in_doubt(scores, error, unit))
         step = max(1, min(1024, LONG_VALUES // len(self.coefficients)))
         for start in range(0, len(doubtful), step):
             rows = doubtful[start : start + step]
-            scores[rows] = self._long_scores(source[rows])
+            scores[rows] = self._long_scores(source[rows], unit)
         return scores
 
     @cached_property
@@ -107,7 +112,7 @@ class Hyperplane:
             scores, error = self._support_space.scores_of(points, w)
         return scores + to_float(b), error + UNIT * abs(to_float(b))
 
-    def _long_scores(self, X: Matrix) -> Vector:
+    def _long_scores(self, X: Matrix, unit: float) -> Vector:
         """Use 30 digits of the kernel's values if they are enough, and otherwise rationals."""
         formula = self.kernel.name != "linear" and not self.kernel.is_stored
         given = (X, self.support_vectors)
@@ -118,7 +123,7 @@ class Hyperplane:
             )
             exact, error = columns.times(rationals(self.coefficients))
             scores = floats(exact + rational(self.b))
-            if not _in_doubt(scores, floats(error)).any():
+            if not self._in_doubt(scores, floats(error), unit).any():
                 return scores
         return floats(self._rational_scores(dense(X)))
 
@@ -134,9 +139,10 @@ class Hyperplane:
             values = kernel.rational_values(values, vectors, bits)
         return np.asarray(rational_product(values, coefficients) + rational(self.b))
 
-
-def _in_doubt(scores: Vector, error: Any) -> Vector:
-    return np.asarray(error > SCORE_TOLERANCE * np.maximum(1, abs(scores)))
+    def _in_doubt(self, scores: Vector, error: Any, unit: float) -> Vector:
+        """A score that is large only through b, as with far targets, is no excuse for error."""
+        size = np.maximum(unit, np.minimum(abs(scores), abs(scores - to_float(self.b))))
+        return np.asarray(error > SCORE_TOLERANCE * size + 4 * UNIT * abs(scores))
 
 
 def predictions(machine: Machine, classes: Vector | None, scores: Vector) -> Vector:

@@ -41,6 +41,8 @@ LONGEST_FLOAT_INTERCEPT = 1000
 FAINTEST_UNIT = 1e-9
 # So are multipliers that could all move a score by no more than this share of its unit.
 FAINTEST_ALPHA = 1e-6
+# So many rows, at most, show how close together one class lies.
+PROBED_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -200,6 +202,11 @@ class Instance:
         return [self.group == g for g in range(len(self.totals))]
 
     @property
+    def doubled(self) -> bool:
+        """Whether the rows are the points twice over, once for each edge of a tube."""
+        return self.space.base is not self.space
+
+    @property
     def zero(self) -> Scalar:
         """0, as a float or as a rational."""
         return self.costs[0] * 0
@@ -217,14 +224,32 @@ class Instance:
         return float(typical or abs(floats(self.targets)).max())
 
     def score_unit(self, norm_sq: float) -> float:
-        """Return what a score is small or large beside, given ‖w‖².
-
-        Without targets it is ‖w‖²/Σα, which at the optimum is ρ less the mean slack.
-        """
+        """Return what a solver takes a score to be small or large beside, given ‖w‖²."""
         total = float(abs(floats(self.totals)).sum())
         if self.target_size or not total:
             return self.target_size or 1.0
-        return max(norm_sq / total, FAINTEST_UNIT * total * to_float(self.space.radius) ** 2) or 1.0
+        faintest = FAINTEST_UNIT * total * to_float(self.space.radius) ** 2
+        return max(self.targetless_unit(norm_sq), faintest) or 1.0
+
+    def targetless_unit(self, norm_sq: float) -> float:
+        """Return ‖w‖²/Σα, which at the optimum is ρ less the mean slack, or 0 with no totals.
+
+        One class takes ρ off every score. If its points lie close together, what is left is far
+        smaller than ρ, and the unit is then how much their scores can differ.
+        """
+        total = float(abs(floats(self.totals)).sum())
+        unit = norm_sq / total if total else 0.0
+        return min(unit, total * self._contrast or unit) if len(self.totals) == 1 else unit
+
+    @cached_property
+    def _contrast(self) -> float:
+        """How far the rows' scores differ under a w that is an uneven mean of a few rows."""
+        rows = np.arange(0, self.n, 1 + self.n // PROBED_ROWS)
+        shares, u = 2 + np.sin(rows), self.space.rounding
+        shares /= shares.sum()
+        w = self.space.combine_rows(rows, shares if u else rationals(shares))
+        scores = self.space.scores(w)
+        return to_float(scores.max() - scores.min() + u * abs(scores).max())
 
     def alpha_scale(self, alpha: Vector, unit: float) -> Any:
         """Return what a multiplier is small or large beside, given the unit of a score."""

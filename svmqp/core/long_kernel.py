@@ -100,7 +100,8 @@ def _alike(A: Matrix, B: Matrix, kernel: Kernel) -> tuple[Matrix, Matrix]:
 
 def _sizes(kernel: Kernel, X: Matrix, terms: int, bits: int) -> tuple[Vector, Vector]:
     """Return r and e for each row. `inner` is the error of aᵢ·bⱼ relative to ‖aᵢ‖‖bⱼ‖."""
-    ones, lengths = np.ones(X.shape[0]), 1.001 * float(kernel.gamma) * squared_norms(X) + SHORTEST
+    ones = np.ones(X.shape[0])
+    lengths = 1.001 * float(kernel.gamma) * (squared_norms(X) + SHORTEST) + SHORTEST
     inner = 4 * DOUBLE_UNIT + 16 * (terms + 4) ** 2 * UNIT * 2.0 ** (-3 * bits)
     if kernel.name == "laplacian":
         return ones, ones * (2 * terms + POWER_ERROR) * DOUBLE_UNIT

@@ -127,7 +127,7 @@ class MatrixSpace(Space):
             if np.array_equal(known, w):
                 return result
         relative = (self.terms + 3) * UNIT
-        error: Any = relative * self.radius * math.sqrt(w @ w)
+        error: Any = relative * self.radius * math.sqrt(w @ w + self._underflow(w))
         if error > COARSE_ERROR:
             error = relative * self._stack(_absolute_scores, abs(w))
         result = self.scores(w), error + UNDERFLOW
@@ -156,6 +156,9 @@ class MatrixSpace(Space):
         blocked = min(self.n, self._block_rows) + self.n // self._block_rows
         terms = self.n if self.is_sparse else blocked
         return (terms + 4) * UNIT * self.radius * float(abs(a).sum())
+
+    def column_sizes(self, a: Vector) -> Vector:
+        return np.asarray(sum(self.map_blocks(_absolute_combine, a)))
 
     def exact_combine(self, a: Vector, origin: Vector | None = None) -> Vector:
         """Return Σ aᵢ(xᵢ − origin) in rationals, at the cost of a few float passes."""
@@ -249,6 +252,10 @@ def _fingerprints(block: Matrix, direction: Vector) -> Vector:
 
 def _combine(block: Matrix, _: None, a: Vector) -> Vector:
     return np.asarray(block.T @ a)
+
+
+def _absolute_combine(block: Matrix, _: None, a: Vector) -> Vector:
+    return _combine(abs(block), None, a)
 
 
 def _combine_each(block: Matrix, _: None, *vectors: Vector) -> Vector:

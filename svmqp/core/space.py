@@ -92,6 +92,10 @@ class Space(ABC):
         """Return a bound on the norm of the error of `combine(a)`."""
         return 0
 
+    def column_sizes(self, a: Vector) -> Any:
+        """Return Σ aᵢ|xᵢ| for each column of a linear space that rounds, and otherwise 0."""
+        return 0
+
     def combine_rows(self, rows: Rows, a: Vector) -> Vector:
         """Return Σ aₖx[rowsₖ]."""
         if self.linear:

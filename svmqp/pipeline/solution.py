@@ -1,7 +1,7 @@
 """`Solution`: an answer with its certificate and the record of how it was reached."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -218,7 +218,8 @@ class Solution(Judged, Displayable):
     @cached_property
     def hyperplane(self) -> Hyperplane:
         """The model on its own, without the training data."""
-        return Hyperplane.of(self.problem, self.answer, decimal=self.exact)
+        plane = Hyperplane.of(self.problem, self.answer, decimal=self.exact)
+        return replace(plane, unit=self.certificate.score_unit)
 
     def decision_function(self, X: Any) -> Vector:
         """Return the score w·x + b of each row, in float64."""

@@ -1,6 +1,6 @@
 """What theory promises, on generated problems full of ties, offsets and mixed units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -9,98 +9,75 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import svmqp
-from svmqp.core.arithmetic import floats, fractions, rationals
+from svmqp.core.arithmetic import floats
 from svmqp.errors import NotSeparableError
+from tests.check.oracle import KINDS, Sample, as_stored
 
-
-@dataclass
-class Sample:
-    X: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray
-    C: float | None
-    loss: str
-    kernel: str = "linear"
-
-    def problem(self, convert=lambda values: values):
-        C = self.C and np.ravel(convert(np.array([self.C])))[0]
-        return svmqp.SVMProblem(
-            convert(self.X), self.y, C, self.loss, self.kernel, 0.5, 2, 1, convert(self.weights)
-        )
-
-    def exact(self):
-        """Solve for the stored floats, and confirm the answer in plain `Fraction`s."""
-        try:
-            best = svmqp.solve(self.problem(as_stored), exact=True)
-        except NotSeparableError as error:
-            witness = error.witness
-            signed = witness.weights * witness.y.astype(int)
-            assert sum(signed) == 0 < min(witness.weights)
-            assert signed @ self.gram()[np.ix_(witness.rows, witness.rows)] @ signed == 0
-            return None
-        y, alpha, caps = self.y, best.alpha, as_stored(self.weights) * Fraction(self.C or 1)
-        scores = self.gram() @ (alpha * y)
-        xi = np.maximum(1 - y * (scores + best.b), 0) * (caps > 0)
-        squared = self.C and self.loss == "squared_hinge"
-        norm_sq = (alpha * y) @ scores
-        conjugate = sum(a * a / (4 * cap) for a, cap in zip(alpha, caps, strict=True) if cap)
-        assert alpha @ y == 0 <= min(alpha)
-        assert (self.C and (squared or all(alpha <= caps))) or not any(xi)
-        assert norm_sq / 2 + caps @ xi ** (2 if squared else 1) == best.objective
-        assert sum(alpha) - norm_sq / 2 - (conjugate if squared else 0) == best.objective
-        return best
-
-    def gram(self):
-        inner = as_stored(self.X) @ as_stored(self.X).T
-        return inner if self.kernel == "linear" else (inner / 2 + 1) ** 2
-
-    def scores(self, solution):
-        """Return the exact training scores of the certified numbers."""
-        w, b = as_stored(solution.answer.w), as_stored([solution.answer.b])[0]
-        linear = self.kernel == "linear"
-        return (as_stored(self.X) @ w if linear else self.gram()[:, self.weights > 0] @ w) + b
-
-
-def as_stored(values):
-    array = rationals(values)
-    return fractions(array.ravel()).reshape(array.shape)
+FAMILIES = pytest.mark.parametrize("kinds", [KINDS[:1], KINDS[1:]], ids=["svm", "others"])
 
 
 @st.composite
-def samples(draw, *, wild=True, kernels=("linear",)):
+def samples(draw, *, kinds, wild=True, kernels=("linear",)):
     n, d = draw(st.integers(2, 9)), draw(st.integers(1, 3))
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    machine, intercept = kinds[rng.integers(len(kinds))]
     X = rng.integers(-3, 4, (n, d)).astype(float)
     y = np.append([1, -1], rng.choice([-1, 1], n - 2))
     weights = np.append([1.0, 1.0], rng.choice(draw(st.sampled_from([[1], [0, 1, 2, 3]])), n - 2))
     X[:, 0] += draw(st.sampled_from([0, 2, 4])) * y
     C = draw(st.sampled_from([None, 2.0**-6, 0.25, 1.0, 64.0]))
+    targets = rng.choice([0, 1, 1, 1]) * X[:, 0] + rng.choice([0, 1, 1]) * rng.integers(-2, 3, n)
+    epsilon, scaling = rng.choice([0, 0.1, 0.5, 1, 20]), rng.choice([1, 1, 0.3, 100])
     if wild:
         X += draw(st.sampled_from([0, 1e-13, 1e-7, 1])) * rng.normal(size=(n, d))
         X *= 10.0 ** (draw(st.integers(-7, 7)) + draw(st.integers(0, 4)) * rng.integers(-1, 2, d))
         X += draw(st.sampled_from([0, 0, 1, 1e6, 1e12])) * abs(X).max()
         weights *= draw(st.sampled_from([1, 1, 0.1, 1e5])) ** rng.integers(-1, 2, n).astype(float)
         C = C and C * 10.0 ** draw(st.integers(-8, 10))
+        unit = 10.0 ** rng.choice([0, 0, -8, -3, 3, 8])
+        targets, epsilon = (targets + rng.choice([0, 0, 0.1, 1e9])) * unit, epsilon * unit
     loss = draw(st.sampled_from(["hinge", "hinge", "squared_hinge"]))
-    return Sample(X, y, weights, C, loss, draw(st.sampled_from(kernels)))
+    sample = Sample(X, y, weights, C, loss, draw(st.sampled_from(kernels)), machine, intercept)
+    if machine == "svm":
+        return replace(sample, scaling=scaling)
+    if machine == "svr":
+        return replace(sample, y=targets, C=C or 1.0, scaling=scaling, epsilon=epsilon)
+    nu = rng.choice([Fraction(1, 10**6), Fraction(1, n), Fraction(3, 10), Fraction(1, 2), 1])
+    if machine == "nu_svr":
+        return replace(sample, y=targets, C=C or 1.0, loss="hinge", nu=Fraction(nu))
+    if machine == "nu_svm":
+        sides = [as_stored(weights[y == sign]).sum() for sign in (-1, 1)]
+        nu *= 2 * min(sides) / sum(sides)
+    return replace(sample, y=y if machine == "nu_svm" else y * y, C=1.0, loss="hinge", nu=nu)
 
 
 def assert_close(sample, best, w, scores, limit):
-    counted = sample.weights > 0
-    reference = sample.scores(best)[counted]
-    low, high = (end - best.b for end in best.b_interval)
-    shift = min(max(np.mean(scores[counted] - reference), low), high)
-    assert abs(scores[counted] - reference - shift).max() <= limit * max(1, *abs(reference + shift))
+    counted, total = sample.weights > 0, float(best.alpha.sum() or sample.caps().sum())
+    error, reference = sample.score_error(best, scores)
+    X = sample.X[counted]
+    centred = sample.intercept == "free" and sample.machine != "one_class"
+    radius = np.linalg.norm(np.ptp(X, axis=0) if centred else abs(X).max(axis=0)) or 1
+    target = 1.0 if sample.machine == "svm" else 0.0
+    if sample.tube:
+        y = sample.y[counted]
+        target = (np.ptp(y) if centred else abs(y).max()) + sample.epsilon
+        reference = reference - Fraction(np.median(y)) * centred
+    unit = 2 * min(target / radius or np.inf, total * radius)
+    size = best.certificate.w_norm
+    assert error <= limit * max(target or best.certificate.score_unit, *abs(reference))
     if w is not None:
-        size = np.linalg.norm(floats(best.w))
-        radius = np.linalg.norm(np.ptp(sample.X[counted], axis=0)) or 1
-        unit = 2 * min(1 / radius, float(sum(best.alpha)) * radius)
-        scale = size if size > 1e-8 * unit else 10 * unit  # Below that, w* counts as zero.
-        assert np.linalg.norm(floats(as_stored(w) - best.w)) <= limit * scale
+        zero = size <= 1e-8 * unit if target else size <= 1e-9 * unit  # Then w* counts as zero.
+        assert np.linalg.norm(floats(as_stored(w) - best.w)) <= limit * (
+            10 * unit if zero else size
+        )
 
 
-@given(samples(kernels=("linear", "linear", "poly")), st.booleans(), st.booleans())
-def test_the_default_is_right_whatever_the_units(sample, both_forms, screening):
+@FAMILIES
+@given(st.data(), st.booleans(), st.booleans())
+def test_the_default_is_right_whatever_the_units(kinds, data, both_forms, screening):
+    sample = data.draw(samples(kinds=kinds, kernels=("linear", "linear", "poly")))
+    # With kernel values past 1e16, the other machines can end "not verified".
+    assume(len(kinds) == 1 or sample.kernel == "linear" or abs(sample.X).max() < 1e4)
     best = sample.exact()
     call = svmqp.verify if both_forms else svmqp.solve
     if best is None:
@@ -111,32 +88,38 @@ def test_the_default_is_right_whatever_the_units(sample, both_forms, screening):
     assert result.ok
     for side in (result.primal, result.dual) if both_forms else (result,):
         assert side.certificate.lower <= best.objective <= side.certificate.upper
-        assert side.objective == pytest.approx(best.objective, rel=1e-6, abs=0)
+        zero = side.certificate.condition("w").note and sample.machine != "svm"
+        assert zero or side.objective == pytest.approx(best.objective, rel=1e-6, abs=0)
+        assert sample.score_error(best, sample.scores(side))[0] <= side.certificate.score_error
         assert_close(sample, best, side.w, sample.scores(side), 1e-5)
 
 
-@given(samples(), st.integers(0, 2**32), st.tuples(*[st.integers(-17, 1)] * 3))
-def test_any_candidate_encloses_the_optimum_and_passes_only_if_close(sample, seed, sizes):
-    best = sample.exact()
+@FAMILIES
+@given(st.data(), st.integers(0, 2**32), st.tuples(*[st.integers(-17, 1)] * 3))
+def test_any_candidate_encloses_the_optimum_and_passes_only_if_close(kinds, data, seed, sizes):
+    sample = data.draw(samples(kinds=kinds))
+    best, problem = sample.exact(), sample.problem()
     assume(best is not None)
     rng = np.random.default_rng(seed)
 
     def spoiled(values, size):
         values = floats(np.atleast_1d(values))
         reach = abs(values) if rng.random() < 0.5 else abs(values).max() or 1
-        return values + 10.0**size * reach * rng.normal(size=len(values))
+        return values + 10.0**size * reach * rng.normal(size=values.shape)
 
-    w, b, alpha = map(spoiled, (best.w, best.b, best.alpha), sizes)
-    certificate = svmqp.check_kkt(sample.problem(), w=w, b=b, alpha=alpha)
+    w, offsets, alpha = map(spoiled, (best.w, best.answer.offsets, best.alpha), sizes)
+    unknowns = problem.kind.named(as_stored(offsets))
+    certificate = svmqp.check_kkt(problem, w=w, alpha=alpha, **unknowns)
     assert certificate.lower <= best.objective <= certificate.upper
-    apart = as_stored(w) - best.w
+    apart, scores = as_stored(w) - best.w, sample.scores_of(w, as_stored(offsets).mean())
     assert certificate.w_error == np.inf or apart @ apart <= Fraction(certificate.w_error) ** 2
+    assert sample.score_error(best, scores)[0] <= certificate.score_error
     if certificate.ok:
-        assert_close(sample, best, w, as_stored(sample.X) @ as_stored(w) + Fraction(b[0]), 1.002e-3)
+        assert_close(sample, best, w, scores, 1.002e-3)
 
 
 @given(
-    samples(wild=False, kernels=("linear", "linear", "rbf")),
+    samples(wild=False, kinds=KINDS[:1], kernels=("linear", "linear", "rbf")),
     st.integers(0, 2**32),
     st.integers(0, 5),
 )
