@@ -15,6 +15,8 @@ from svmqp.textbook.linear import eye, transpose
 HUGE = 0.99e20
 # A float that is exactly the nearest to a fraction with such a denominator is read as it.
 DENOMINATOR = 10_000
+# Data is recognised as a multiple of other data up to this numerator and denominator.
+SIMPLEST = 100
 # Candidate names, by the number of axes.
 VARIABLE_LETTERS = ("x t s r", "x u v w", "X Y U V")
 DATA_LETTERS = ("k r t", "b d h a f q r", "A B G H F M N")
@@ -43,7 +45,7 @@ class Leaves:
 
     def __init__(self) -> None:
         self.known: dict[int, Symbol] = {}
-        self._data: dict[Any, list[tuple[Any, Symbol]]] = {}
+        self._data: dict[Any, list[Symbol]] = {}
         self._selectors: dict[Any, Symbol] = {}
 
     def leaf(self, leaf: Any) -> Expr:
@@ -65,17 +67,19 @@ class Leaves:
             return constant(fraction(low), shape)
         if not name and low * high == 0 and _is_scaled_identity(value):
             return eye(shape[0]) * fraction(low + high)
-        alike = self._data.setdefault((name, low, high, tuple(sorted(shape))), [])
-        for other, symbol in alike:
-            if _equal(value, other) or _equal(value.T, other):
-                return symbol.expr if _equal(value, other) else transpose(symbol.expr)
+        size = max(-low, high)
+        outline = name, round(min(abs(low), abs(high)) / (size or 1), 9), tuple(sorted(shape))
+        alike = self._data.setdefault(outline, [])
+        for symbol in alike:
+            if (multiple := _as_multiple(value, size, symbol)) is not None:
+                return multiple
         if len(shape) == 1 and (low, high) == (-1, 1) and np.all(value * value == 1):
             letters = "y " + letters
         symbol = Symbol(Role.DATA, shape, f"{letters} {DATA_LETTERS[len(shape)]}")
         symbol.sign, symbol.positive = (1 if low >= 0 else -1 if high <= 0 else 0), low > 0
         symbol.symmetric = len(shape) == 2 and _equal(value, value.T)
         symbol.name, symbol.note, symbol.leaf = name, note, value
-        alike.append((value, symbol))
+        alike.append(symbol)
         return symbol.expr
 
     def opaque(self, node: Any) -> Expr:
@@ -122,6 +126,18 @@ def _range(value: Any) -> tuple[float, float]:
     if not -HUGE < low <= high < HUGE:
         raise UnreachedError("infinite bounds")
     return low, high
+
+
+def _as_multiple(value: Any, size: float, symbol: Symbol) -> Expr | None:
+    """Return data as a simple multiple of a symbol or of its transpose, as in −X or 2 * X.T."""
+    other = symbol.leaf
+    ratio = fraction(size / abs(other).max()) if size else Fraction(1)
+    for k in (ratio, -ratio) if max(ratio.numerator, ratio.denominator) <= SIMPLEST else ():
+        if _equal(value, scaled := other if k == 1 else float(k) * other):
+            return symbol.expr * k
+        if _equal(value.T, scaled):
+            return transpose(symbol.expr) * k
+    return None
 
 
 def _equal(left: Any, right: Any) -> bool:

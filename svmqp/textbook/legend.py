@@ -57,6 +57,9 @@ def legend(working: Working, pages: str) -> list[Block]:
         "‖∞" in pages or "‖₁" in pages
     ):
         words.append("A matrix's 1-norm and ∞-norm are those of its entries. ")
+    if any(atom.op in {"nuclear", "spectral"} for side in sides for atom in inside(side)):
+        norms = Maths("‖M‖₂", r"\lVert M \rVert_2"), Maths("‖M‖*", r"\lVert M \rVert_*")
+        words += say("{} is the largest singular value, and {} the sum of them. ", *norms).parts
     words += [
         part for mark, sentence in _NOTATION.items() if mark in pages for part in sentence.parts
     ]

@@ -22,6 +22,7 @@ LONGEST_WRITTEN_OUT = 12
 MOST_PARTS = 300
 LETTERS = {"≤": "alpha lambda eta", "=": "beta nu theta", "⪯": "Z Lambda", "cone": "alpha lambda"}
 BOUND_LETTERS = "mu eta kappa"
+MATRIX_LETTERS = "Lambda Gamma Theta"
 
 Kind = Literal["≤", "=", "⪯", "cone"]
 
@@ -152,6 +153,8 @@ def constrained(kind: Kind, left: Expr, right: Expr, letters: str = "") -> Const
     multiplier.letters = letters or (
         BOUND_LETTERS if kind == "≤" and constraint.floors else LETTERS[kind]
     )
+    if len(shape) == 2 and kind != "⪯" and not letters.istitle():
+        multiplier.letters = MATRIX_LETTERS
     return constraint
 
 

@@ -131,7 +131,7 @@ def _atom(atom: Atom) -> Piece:
     if atom.op == "outer":
         return side_by_side(held(args[0], Binding.PRODUCT), transposed(args[1]))
     if atom.op == "stack":
-        return _stack(atom, args)
+        return _stack(atom)
     if atom.op in {"group", "transpose"}:
         return held(args[0], Binding.OPEN) if atom.op == "group" else transposed(args[0])
     if atom.op in {"inverse", "root"}:
@@ -143,20 +143,32 @@ def _atom(atom: Atom) -> Piece:
     return fill(word + "({0})", rf"\operatorname{{{{{word}}}}}({{0}})", *args)
 
 
-def _stack(atom: Atom, blocks: list[Piece]) -> Piece:
-    across = atom.data[0][0] is None
-    if len(atom.shape) == 2 and not across:
-        blocks = [
-            b if arg.shape[1:] else transposed(b) for b, arg in zip(blocks, atom.args, strict=True)
-        ]
-    text = ("  " if across else "; ").join(block.text for block in blocks)
-    latex = (r",\ " if across else r";\ ").join(block.latex for block in blocks)
-    return Piece(f"[{text}]", rf"\lbrack {latex} \rbrack")
+def _stack(atom: Atom) -> Piece:
+    rows = _rows(atom)
+    text = "; ".join("  ".join(cell.text for cell in row) for row in rows)
+    latex = r" \\ ".join(" & ".join(cell.latex for cell in row) for row in rows)
+    return Piece(f"[{text}]", rf"\begin{{bmatrix}} {latex} \end{{bmatrix}}")
+
+
+def _rows(atom: Atom) -> list[list[Piece]]:
+    """Return the blocks of a stack by row, with those that `bmat` nests taken apart."""
+    if atom.data[0][0] is None:
+        return [[shown(block) for block in atom.args]]
+    rows = []
+    for block in atom.args:
+        inner, lies = block.atom, len(atom.shape) > len(block.shape) == 1
+        if inner is not None and inner.op == "stack" and lies:
+            rows.append([transposed(shown(e)) if e.shape else shown(e) for e in inner.args])
+        elif inner is not None and inner.op == "stack":
+            rows += _rows(inner)
+        else:
+            rows.append([transposed(shown(block)) if lies else shown(block)])
+    return rows
 
 
 def _matmul(left: Expr, right: Expr) -> Piece:
     if picker := _selector(left):
-        return indexed(shown(right), picker.note)
+        return _picked(right, picker.note)
     if picker := _selector(transpose(right)):
         flipped = left.atom is not None and left.atom.op == "transpose" and not right.shape[1:]
         index = f"{picker.note},:" if flipped else f":,{picker.note}"
@@ -192,11 +204,12 @@ def _total(array: Expr) -> Piece:
     return side_by_side(transposed(left), held(right, Binding.PRODUCT))
 
 
-def _picked(vector: Expr, index: str) -> Piece:
-    atom = vector.atom
-    if atom is not None and atom.op == "matmul" and (column := _selector(atom.args[1])):
-        return indexed(shown(atom.args[0]), f"{index},{column.note}")
-    return indexed(shown(vector), index)
+def _picked(array: Expr, index: str) -> Piece:
+    """Return some entries of a vector, or some rows of a matrix or of some of its columns."""
+    atom = array.atom
+    if atom is not None and atom.op == "matmul" and (columns := _selector(transpose(atom.args[1]))):
+        return indexed(shown(atom.args[0]), f"{index},{columns.note}")
+    return indexed(shown(array), index + ",:" * (len(array.shape) == 2))
 
 
 def _matrix_total(array: Expr) -> Piece:

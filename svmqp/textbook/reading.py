@@ -31,8 +31,8 @@ class Reader:
     def __call__(self, node: Any, letters: str = "") -> Expr:
         """Return the node. If it is a constant without a name, `letters` suggests some."""
         if isinstance(node, cp.Constant):
-            named = node.name() if vars(node).get("_name") else ""
-            return self.leaves.array(node.value, letters, named)
+            name = node.name()  # Its value, unless the user gave it one.
+            return self.leaves.array(node.value, letters, name if name.isidentifier() else "")
         if id(node) not in self._read:  # Keeping the node keeps its id its own.
             self._read[id(node)] = node, self._new(node)
         return self._read[id(node)][1]
@@ -125,7 +125,7 @@ def _multiply(read: Reader, node: Any) -> Expr:
 
 def _matmul(read: Reader, node: Any) -> Expr:
     first, second = node.args
-    left, right = (read(arg, "c a" if node.size == 1 else "") for arg in node.args)
+    right, left = (read(arg, "c a" if node.size == 1 else "") for arg in (second, first))
     if not first.shape or not second.shape or first.shape[-1] == 1:
         result = linear.outer(left, right)
     elif len(left.shape) == 2:
@@ -143,7 +143,7 @@ def _add(read: Reader, node: Any) -> Expr:
     n = base.size
     matrix = sp.eye_array(n - 1, n, k=1, format="csr") - sp.eye_array(n - 1, n, format="csr")
     note = "takes the differences of neighbouring entries"
-    return linear.matmul(read.leaves.array(matrix, "D", note=note), read(base))
+    return linear.matmul(read.leaves.array(matrix, "D E", note=note), read(base))
 
 
 def _differenced(node: Any) -> Any:
@@ -181,6 +181,9 @@ def _stack(read: Reader, node: Any, axis: int) -> Expr:
     shape, blocks = squeezed(node.shape), [read(arg) for arg in node.args]
     if len(blocks) == 1:
         return blocks[0]
+    if len(shape) == 2 and len(set(blocks)) == 1 and len(blocks) == shape[axis]:
+        repeated = linear.outer(constant(1, (len(blocks),)), blocks[0])
+        return linear.transpose(repeated) if axis else repeated
     axis = axis if len(shape) == 2 else 0
     lengths = [arg.size * shape[axis] // node.size for arg in node.args]
     selectors = [
@@ -261,7 +264,8 @@ def _quad_form(read: Reader, node: Any) -> Expr:
     x, given = read(node.args[0]), node.args[1]
     if given.variables():
         return linear.dot(linear.outer(x, x), read(given))
-    matrix = linear.sym(read(given, "P Q"))
+    bare = given.args[0] if type(given).__name__.endswith("_wrap") else given
+    matrix = linear.sym(read(bare, "P Q"))
     if not x.shape or (matrix.atoms and matrix.atoms[-1].op == "eye" and len(matrix.terms) == 1):
         return linear.trace(matrix) / int(node.args[0].size) * linear.total(apply("square", x))
     negative = given.is_nsd() if given.parameters() else given.value.diagonal().sum() < 0

@@ -5,7 +5,7 @@ from math import inf
 
 from svmqp.display import Formula, Maths
 from svmqp.textbook.algebra import Expr, Role, added, constant, grouped
-from svmqp.textbook.arranging import by_rows, entry
+from svmqp.textbook.arranging import arranged, by_rows, entry
 from svmqp.textbook.functions import Condition, norm
 from svmqp.textbook.linear import dot, matmul
 from svmqp.textbook.primal import Constraint
@@ -74,6 +74,8 @@ def _sides(c: Condition) -> tuple[Expr, str, Expr]:
     if c.kind == "ball":
         return c.size(), "≤", c.radius
     sign = {"zero": "=", "nonneg": "≥", "psd": "⪰"}[c.kind]
+    if c.kind == "zero" and len(c.expr.terms) > 1 and len(whole := arranged(c.expr)) == 1:
+        return c.expr / whole[0].coefficient, sign, ZERO
     minus = added((-term for term in c.expr.summands() if term.coefficient < 0), c.expr.shape)
     plus = c.expr + minus
     heavier = (minus.role, bool(minus), not minus.uniform) > (
@@ -89,12 +91,9 @@ def _sides(c: Condition) -> tuple[Expr, str, Expr]:
 
 def slackness_line(constraint: Constraint) -> Line:
     """Return that a multiplier is zero wherever its constraint is slack."""
-    multiplier, slack = (
-        constraint.multiplier.expr,
-        constraint.expr if not constraint.partner else ZERO,
-    )
     if constraint.partner is not None:
         return line(added(dot(weight, -expr) for weight, expr in constraint.products()), "=", ZERO)
+    multiplier, slack = constraint.multiplier.expr, constraint.expr
     slack = -slack if all(k < 0 for k in slack.terms.values()) else slack
     if constraint.kind == "⪯":
         return line(matmul(multiplier, grouped(slack)), "=", ZERO)

@@ -107,7 +107,8 @@ def _definition(atom: Atom, z: Symbol, weight: Expr) -> Constraint:
             raise UnreachedError(f"{atom.op} of an expression that is not affine")
         low, high = (arg, z.expr) if side > 0 else (z.expr, arg)
         return constrained("≤", low, high, letters)
-    constraint = constrained("=", arg, z.expr, letters)
+    left, right = (arg, z.expr) if TABLE[atom.op].curvature > 0 else (z.expr, arg)
+    constraint = constrained("=", left, right, letters)  # Under a logarithm, it is then positive.
     z.symmetric = constraint.multiplier.symmetric = _keeps_symmetry(atom, weight)
     return constraint
 
