@@ -1,4 +1,4 @@
-"""`svmqp derive`: print the steps from an SVM's primal to its dual."""
+"""`svmqp derive`: print the steps from a machine's primal to its dual."""
 
 import argparse
 
@@ -30,9 +30,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the derivation, and return the exit code."""
-    plain = args.machine == "svm" and machine_settings(args).keys() <= {"loss"}
+    plain = machine_settings(args).keys() <= {"loss", "intercept"}
     if args.file is None and not args.numbers and plain:
-        derivation = derive(loss=args.loss or "hard", kernel=args.kernel)
+        loss = args.loss or ("hard" if args.machine == "svm" else None)
+        name = args.machine.replace("-", "_")
+        derivation = derive(machine=name, loss=loss, kernel=args.kernel, intercept=args.intercept)
     else:
         numbers = bool(args.numbers) if args.file is None else args.numbers
         derivation = derive(problem_from(args)[0], numbers=numbers, first_row=args.first_row)

@@ -6,7 +6,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from svmqp.display import Block, Displayable, Heading, Table, counted
+from svmqp.display import Block, Displayable, Heading, Table, counted, quoted, say
 from svmqp.errors import InputError
 from svmqp.lagrange.arrays import Array, stacked
 from svmqp.lagrange.conic import ConicDual
@@ -15,6 +15,7 @@ from svmqp.lagrange.recovery import completed
 from svmqp.textbook.algebra import UnreachedError
 from svmqp.textbook.printing import shown
 from svmqp.textbook.problems import Lowered
+from svmqp.textbook.relations import constraint_line, inline
 from svmqp.textbook.steps import dual_problem
 from svmqp.textbook.working import Working, work
 
@@ -127,8 +128,10 @@ class Dual(Displayable):
         rows = []
         for c in working.given.constraints:
             source, more = c.sources[0], len(c.sources) - 1
-            title = source.name() if c.place is None else describe(source, c.place)
-            title += f" and {more:,} like it" if more else ""
+            label = f" ({quoted(source.label)[1:-1]})" if source.label else ""
+            place = "attribute" if c.place is None else f"constraint {c.place}{label}"
+            place += f" and {more:,} like it" if more else ""
+            title = say("{}: {}", place, inline(constraint_line(c)))
             value = shown(working.multiplier(c.multiplier))
             rows.append((title, value, _names(self._all[source])))
         return rows

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import inf
 
-from svmqp.display import Formula, Maths
+from svmqp.display import Formula, Maths, maths
 from svmqp.textbook.algebra import Expr, Role, added, constant, grouped
 from svmqp.textbook.arranging import arranged, by_rows, entry
 from svmqp.textbook.functions import Condition, norm
@@ -32,6 +32,12 @@ def line(*items: Expr | str | Maths) -> Line:
             keeps = len(item.shape) == 2 and "=" not in items and {"≤", "≥"}.isdisjoint(items)
             found += parts(item.shaped(()) if item.uniform and not keeps else item)
     return [*found, _EACH] if indexed else found
+
+
+def inline(items: Line) -> Maths:
+    """Return a line as one piece, for a sentence or a table."""
+    pieces = [maths(item) if isinstance(item, str) else item for item in items]
+    return Maths(" ".join(p.text for p in pieces), " ".join(p.latex for p in pieces))
 
 
 def column(lead: str, lines: Sequence[Line]) -> list[Formula]:

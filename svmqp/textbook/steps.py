@@ -18,6 +18,7 @@ from svmqp.textbook.relations import (
     column,
     condition_lines,
     constraint_line,
+    inline,
     line,
     slackness_line,
 )
@@ -73,7 +74,7 @@ def _restating(working: Working) -> list[Block]:
         items.append("A quadratic form is the squared norm of its matrix's square root.")
     for constraint in working.implied:
         words = "The domain of a function already asks for {}, so that needs no multiplier."
-        items.append(say(words, _inline(constraint_line(constraint))))
+        items.append(say(words, inline(constraint_line(constraint))))
     return [*items, *_problem(primal, 1)] if items else []
 
 
@@ -145,7 +146,7 @@ def _kernel_form(working: Working) -> list[Block]:
             swaps = {a: form for a in inside(dual.objective) if (form := _with_kernel(a, X, K))}
             if X not in (objective := replaced(dual.objective, swaps)).symbols:
                 K.name = working.names.fresh("K Q Gamma")
-                gram = _inline(line(K.expr, "=", matmul(X.expr, transpose(X.expr))))
+                gram = inline(line(K.expr, "=", matmul(X.expr, transpose(X.expr))))
                 words = (
                     "{} enters only by the inner products of its rows. With {}, the objective is"
                 )
@@ -260,8 +261,3 @@ def _is_round(expr: Expr) -> bool:
 def _listed(exprs: Sequence[Expr]) -> Maths:
     pieces = [shown(expr) for expr in exprs]
     return Maths(", ".join(p.text for p in pieces), ", ".join(p.latex for p in pieces))
-
-
-def _inline(items: Line) -> Maths:
-    pieces = [maths(item) if isinstance(item, str) else item for item in items]
-    return Maths(" ".join(p.text for p in pieces), " ".join(p.latex for p in pieces))

@@ -9,6 +9,8 @@ from svmqp.cli.main import main
     [
         ([], {"loss": "hard"}),
         (["-C", "1"], {"loss": "hinge"}),
+        (["--machine", "nu-svr"], {"machine": "nu_svr"}),
+        (["--loss", "hinge", "--intercept", "none"], {"intercept": "none"}),
         (
             ["--loss", "squared_hinge", "--kernel", "rbf"],
             {"loss": "squared_hinge", "kernel": "rbf"},
