@@ -64,7 +64,7 @@ def _with(node: Any, leaves: dict[int, Any]) -> Any:
 
 
 def _is_optimal(primal: cp.Problem, point: Point, value: float) -> bool:
-    fixed = _copy(primal, {variable: cp.Constant(entries) for variable, entries in point.items()})
+    fixed = _copy(primal, {v: cp.Variable(v.shape, value=entries) for v, entries in point.items()})
     with np.errstate(all="ignore"):
         goal = fixed.objective.expr
         misses = [(abs(goal.value - value), _size(goal))]
@@ -76,7 +76,7 @@ def _size(expr: Any) -> float:
     """Return the largest term, or the largest of what it is made from if all terms cancel."""
     terms = expr.args if type(expr).__name__ == "AddExpression" else [expr]
     largest = max(float(np.abs(dense(term.value)).max()) for term in terms)
-    return max([largest, *(_size(a) / 1000 for term in terms for a in term.args)])
+    return max([largest, *(_size(a) / 1000 for term in terms for a in term.args if a.variables())])
 
 
 def _solved(primal: cp.Problem, held: Point) -> Point | None:

@@ -106,7 +106,9 @@ def of_power(u: Expr, W: Expr, atom: Atom) -> Conjugate:
     ratio = side * u / (p * W)
     base = ratio if p < 1 else apply("abs" if atom.op == "even_power" else "pos", ratio)
     value = side * (p - 1) * dot(W, power(base, dual_order(p)))
-    point = ratio * power(base, (2 - p) / (p - 1)) if p > 1 else power(base, 1 / (p - 1))
+    point = power(base, 1 / (p - 1))
+    if atom.op == "even_power":
+        point = power(apply("pos", ratio), 1 / (p - 1)) - power(apply("pos", -ratio), 1 / (p - 1))
     return Conjugate(value, (condition("nonneg", -u),) if p < 1 else (), point)
 
 

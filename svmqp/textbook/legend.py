@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from svmqp.display import Block, Maths, Prose, quoted, say, separated
+from svmqp.display import Block, Maths, Prose, prose, quoted, say, separated
 from svmqp.textbook.algebra import Role, Symbol, in_order, inside
 from svmqp.textbook.primal import Constraint
 from svmqp.textbook.printing import shown
@@ -76,7 +76,7 @@ def multipliers(constraints: Sequence[Constraint]) -> list[Block]:
         rows.append([*signs[0], "for", *constraint_line(c), *named])
     if not rows:
         return ["There are no constraints, so the Lagrangian is the objective."]
-    words = "Rule: add each multiplier times its constraint's smaller or left side less the other."
+    words = prose("Rule: write each as $… ≤ 0$ or $… = 0$, and add it times its multiplier.")
     return ["Give each constraint a multiplier.", *column("", rows), words]
 
 

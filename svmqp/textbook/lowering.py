@@ -44,6 +44,8 @@ class Lowering:
 
     def __call__(self, expr: Expr, *, full: bool = True) -> Any:
         """Return the expression. Unless `full`, a uniform array may come as its scalar."""
+        if (matrix := _sparse(expr)) is not None:
+            return cp.Constant(matrix, name=_name(expr))
         terms = [self._term(term) for term in expr.summands()]
         result = reduce(add, terms) if terms else cp.Constant(0)
         return result * np.ones(expr.shape) if full and result.shape != expr.shape else result
@@ -263,6 +265,25 @@ def _nonnegative(term: Expr) -> Expr:
 
 def _folded(expr: Any) -> Any:
     return expr if expr.parameters() or not expr.args else cp.Constant(expr.value)
+
+
+def _sparse(expr: Expr) -> Any:
+    """Return a multiple of sparse data or of its transpose, which cvxpy would make dense."""
+    atom = (
+        (expr / expr.coefficient).atom if len(expr.shape) == 2 and expr and not expr.role else None
+    )
+    if isinstance(atom, Symbol):
+        return float(expr.coefficient) * atom.leaf if sp.issparse(atom.leaf) else None
+    if atom is None or atom.op not in {"transpose", "sym"}:
+        return None
+    inner = _sparse(atom.args[0] * expr.coefficient)
+    return None if inner is None else _LINEAR[atom.op](inner, atom.shape)
+
+
+def _name(matrix: Expr) -> str:
+    (symbol,) = matrix.symbols
+    transposed = ".T" * (matrix.atoms[0].op == "transpose")
+    return f"{matrix.coefficient} * " * (matrix.coefficient != 1) + symbol.name + transposed
 
 
 def _data(symbol: Symbol) -> Any:

@@ -33,7 +33,9 @@ def parts(expr: Expr) -> list[str | Maths]:
         if found:
             found += ["−" if negative else "+", piece]
         else:
-            found.append(fill("−{0}", "-{0}", piece, binding=Binding.SUM) if negative else piece)
+            found.append(
+                fill("−{0}", "{{-}}{0}", piece, binding=Binding.SUM) if negative else piece
+            )
     return found or [Piece("0", "0")]
 
 

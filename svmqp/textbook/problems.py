@@ -110,7 +110,9 @@ class Lowered:
 
     def points(self) -> tuple[dict[cp.Variable, Any], set[cp.Variable]]:
         """Return the primal variables that have a formula, and those whose formula has no price."""
-        bound: dict[Atom, Any] = {s: _constant(v.value, s) for s, v in self._unknowns.items()}
+        bound: dict[Atom, Any] = {
+            s: _constant(self._lower(s.expr).value, s) for s in self._unknowns
+        }
         direct = set(bound)
         for x, point in self.working.dual.known_points().items():
             try:

@@ -20,6 +20,9 @@ from svmqp.textbook.leaves import Leaves, fraction, squeezed
 from svmqp.textbook.loops import places
 from svmqp.textbook.table import TABLE
 
+# An affine atom without a rule becomes a matrix, which may be dense, of up to this many entries.
+LARGEST_MATRIX = 10**6
+
 
 class Reader:
     """Reads the expressions of one problem. `entries` replaces nodes, by their `id`."""
@@ -214,6 +217,8 @@ def _as_matrix(read: Reader, node: Any) -> Expr:
     kind = type(node).__name__
     if not node.variables() or any(arg.parameters() and arg.is_constant() for arg in node.args):
         raise UnreachedError(f"the atom {kind} with a parameter")
+    if node.size * max(arg.size for arg in node.args) > LARGEST_MATRIX:
+        raise UnreachedError(f"the atom {kind} at this size")
     stand_ins = [
         arg if arg.is_constant() else cp.Variable(arg.shape, value=np.zeros(arg.shape))
         for arg in node.args

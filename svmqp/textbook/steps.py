@@ -25,6 +25,11 @@ from svmqp.textbook.relations import (
 from svmqp.textbook.table import TABLE
 from svmqp.textbook.working import Working
 
+_CONJUGATE = say(
+    "The conjugate of a function is {}, so {}.",
+    Maths("f*(u) = sup (uᵀz − f(z))", r"f^{\ast}(u) = \sup_z (u^\top z - f(z))"),
+    Maths("inf (f(z) + cᵀz) = −f*(−c)", r"\inf_z (f(z) + c^\top z) = -f^{\ast}(-c)"),
+)
 _SPACE = Maths(" ", "")
 NO_GAP = Maths("p* = d*", r"p^{\ast} = d^{\ast}")
 
@@ -92,7 +97,9 @@ def _lagrangian(working: Working, L: Maths) -> list[Block]:
 def _minimising(working: Working, L: Maths) -> list[Block]:
     items: list[Block] = []
     if len(working.minima) > 1:
-        items.append(say("The terms of {} fall apart by variable. Take one at a time.", L))
+        items.append(say("{} separates by variable, so minimise over each in turn.", L))
+    if any("conjugate" in least.rule for least in working.minima):
+        items.append(_CONJUGATE)
     for least in working.minima:
         x = shown(least.variable.expr)
         items.append(say(f"Over {{}}. Rule: {least.rule}.", x))
@@ -179,7 +186,7 @@ def _conditions(working: Working) -> list[Block]:
     signs = condition_lines([sign for c in constraints for sign in c.signs()])
     return [
         say(
-            "If the two optimal values agree, {}, these conditions mark the optimal points.",
+            "A point and multipliers are optimal, with {}, exactly when these hold.",
             NO_GAP,
         ),
         *column("stationarity", [_stationary(least) for least in working.minima]),
@@ -221,6 +228,11 @@ def _recovery(working: Working) -> list[Block]:
     if points:
         items.append("Then at the optimum" if priced else "At the optimal multipliers,")
         items += column("", [line(x.expr, "=", point) for x, point in points.items()])
+    below = (
+        atom for p in points.values() for t in p.summands() for atom, k in t.factors() if k < 0
+    )
+    if any(atom.role for atom in below):
+        items.append("Where that divides by zero, solve the KKT conditions in its place.")
     if unknown := [x.expr for x in own if x not in points]:
         words = "The multipliers give no formula for {}. Solve the KKT conditions for what is left."
         items.append(say(words, _listed(unknown)))
@@ -239,13 +251,13 @@ def _slater(given: Primal) -> list[Block]:
     strictly = [constraint_line(c, strict=True) for c in curved]
     strictly += [line(arg, sign, ZERO) for arg, sign in edges]
     if curved:
-        words = "Slater's condition is needed, as not all constraints are affine or polyhedral. "
+        words = "Slater's condition is needed, as some constraints are curved. "
         words += "Then {} if some feasible point has"
     elif edges:
-        words = "Any constraints are affine or polyhedral, so Slater's condition asks only for a "
+        words = "No constraint is curved, so Slater's condition asks only for a "
         words += "point inside the objective's domain. Then {} if some feasible point has"
     else:
-        words = "Slater's condition is not needed, as any constraints are affine or polyhedral: "
+        words = "Slater's condition is not needed, as no constraint is curved: "
         words += "{} whenever the primal is feasible."
     return [say(words, NO_GAP), *column("", strictly)]
 

@@ -77,7 +77,7 @@ TABLE["abs"] = Function(
     cp.abs,
     cp.abs,
     conjugate=conjugates.of_abs,
-    rule="the conjugate of the absolute value, which is zero on a box",
+    rule="the conjugate of an absolute value or 1-norm, which is zero on a box",
     sign=1,
     degree=1,
     even=True,
@@ -105,7 +105,7 @@ TABLE["huber"] = Function(
 )
 TABLE["exp"] = Function(
     "exp({0})",
-    r"\exp({0})",
+    r"\exp\left({0}\right)",
     cp.exp,
     cp.exp,
     conjugate=conjugates.of_exp,

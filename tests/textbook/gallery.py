@@ -146,7 +146,7 @@ def svr_without_slacks():
 
 def portfolio():
     x = cp.Variable(N, name="x", nonneg=True)
-    rows = [cp.quad_form(x, definite("Sigma", N)) <= weight("s", 2), cp.sum(x) == 1]
+    rows = [cp.quad_form(x, definite("Sigma", N)) <= weight("s", 1.2), cp.sum(x) == 1]
     return cp.Problem(cp.Maximize(data("mu", N) @ x), rows)
 
 

@@ -1,10 +1,12 @@
 """Problems composed at random from the table, with the primal and the conic dual as witnesses."""
 
 import os
+import tracemalloc
 
 import cvxpy as cp
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 from svmqp.lagrange import dualize
 from svmqp.lagrange.conic import ConicDual
@@ -77,3 +79,17 @@ def test_a_loop_becomes_one_constraint_and_keeps_each_multiplier(name):
     assert solved(dual.problem).value == pytest.approx(solved(primal).value, rel=1e-7)
     for row in rows:
         np.testing.assert_allclose(dual.multiplier(row).value, row.dual_value, rtol=1e-3, atol=1e-3)
+
+
+def test_sparse_data_stays_sparse():
+    n = 3000
+    x, S = cp.Variable(n), sp.diags_array([1.0, 2.0], offsets=[0, 1], shape=(n, n), format="csr")
+    objective = cp.quad_form(x, S.T @ S, assume_PSD=True) + cp.tv(x) + cp.sum(x)
+    primal = cp.Problem(cp.Minimize(objective), [-S @ x <= 0.1, x[::2] <= 1])
+    tracemalloc.start()
+    dual = dualize(primal)
+    dual.problem.solve(solver="CLARABEL")
+    dual.recover()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * n * n / 2

@@ -7,6 +7,7 @@ from scipy.special import entr, logsumexp
 
 from svmqp.display import as_text
 from svmqp.lagrange import dualize
+from svmqp.lagrange.dual import worked
 from svmqp.lagrange.pages import pages
 from tests.lagrange.zoo import solved
 from tests.textbook.gallery import GALLERY, M, N
@@ -193,3 +194,30 @@ def test_latex_compiles_and_fits_the_page(pdflatex):
     bodies = "\n\n".join(one.latex(standalone=False) for one in found)
     assert "Overfull \\hbox" not in pdflatex(found[0].latex().replace(first, bodies))
     pdflatex(pages(awkward_names(), 0).latex())
+
+
+@pytest.mark.parametrize("name", sorted(GALLERY.keys() - {"svdd", "svdd_in_a_loop"}))
+def test_the_formulas_on_the_pages_give_the_primal_by_themselves(name):
+    primal = GALLERY[name]()
+    lowered = worked(primal)
+    solved(lowered.problem), solved(primal)
+    point, _ = lowered.points()
+    for variable in primal.variables():
+        np.testing.assert_allclose(point[variable], variable.value, atol=2e-3)
+
+
+def test_a_matrix_that_is_not_inverted_keeps_the_minimiser_in_the_dual():
+    x, P = cp.Variable(3, name="x"), np.diag([400.0, 0.01, 0])
+    primal = cp.Problem(cp.Minimize(cp.quad_form(x[::-1] - 1, P) + cp.sum_squares(x)))
+    lowered = worked(primal)
+    assert "is not inverted" in pages(primal, 0).text()
+    assert solved(lowered.problem).value == pytest.approx(solved(primal).value)
+    np.testing.assert_allclose(lowered.points()[0][x], x.value, atol=1e-5)
+
+
+def test_data_is_recognised_when_scaled_transposed_or_repeated():
+    A, a, R = GALLERY["svdd"]().param_dict["X"].value, cp.Variable(N, name="a"), cp.Variable()
+    rows = [cp.sum_squares(A - cp.vstack([a] * M), axis=1) <= R, -2 * A @ a <= 1, a @ A.T <= 2]
+    text = pages(cp.Problem(cp.Minimize(R), rows), 0).text()
+    for words in ("‖Aᵢ − a‖² ≤ x", "−2Aa ≤ 1", "Aa ≤ 2"):
+        assert words in text
