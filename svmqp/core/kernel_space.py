@@ -257,14 +257,14 @@ class KernelSpace(ImplicitSpace):
 
         if tiles.origin is None:
             sizes = self._sizes if own else self._formula_sizes(points)
-            return product(beta[support]), _error(sizes, self._sizes, beta, terms)
+            return product(beta[None, support])[0], _error(sizes, self._sizes, beta, terms)
         # These errors are relative to each Kᵢⱼ, so the same pass adds them up. A new point that is
         # further out than any row has kernel values too small to matter.
         loss = self._sizes[1]
         per_column = terms + 2 + loss[support]
-        both = product(np.column_stack([beta[support], abs(beta[support]) * per_column]))
+        both = product(np.array([beta[support], abs(beta[support]) * per_column]))
         per_row = 1 + (loss if own else loss.max()) / per_column.min(initial=np.inf)
-        return both[:, 0].copy(), UNIT * per_row * both[:, 1]
+        return both[0], UNIT * per_row * both[1]
 
     def gram(self, rows: Rows, columns: Rows) -> Vector:
         if self._stored is not None:

@@ -16,8 +16,8 @@ from svmqp.core.threads import in_parallel
 # A float64 tile of this shape stays in a core's own cache, and its sums are short.
 TILE_ROWS = 768
 TILE_COLUMNS = 128
-# Powers of two that underflow in float32 take fifteen times as long, so a rough pass stops here.
-LEAST_ROUGH_EXPONENT = -100
+# Powers that underflow in float32 take many times as long, so a rough pass stops here.
+LEAST_ROUGH_EXPONENT = -70
 
 
 class Tiles:
@@ -30,12 +30,14 @@ class Tiles:
     def __init__(self, kernel: Kernel, origin: Vector | None, dtype: Any = np.float64) -> None:
         self.kernel, self.origin, self.dtype = kernel, origin, dtype
         self.clipped = False
+        # Powers of 2 are the quickest to take in float64, and powers of e in float32.
+        self._power, self._base = (np.exp, 1.0) if dtype is np.float32 else (np.exp2, math.log(2))
 
     def left(self, X: Matrix) -> Matrix:
         """Return rows in the form that `values` takes first."""
         if self.origin is None:
             return X
-        gamma = float(self.kernel.gamma) / math.log(2)  # Powers of 2 are the quickest to take.
+        gamma = float(self.kernel.gamma) / self._base
         X = dense(X) - self.origin if self.origin.ndim else sparse.csr_array(X)
         extra = np.column_stack([-gamma * squared_norms(X), np.ones(X.shape[0])])
         if sparse.issparse(X):
@@ -60,7 +62,7 @@ class Tiles:
             exponent = np.matmul(left, right.T, out=room[: shape[0] * shape[1]].reshape(shape))
         if self.clipped:
             np.maximum(exponent, LEAST_ROUGH_EXPONENT, out=exponent)
-        return np.asarray(np.exp2(exponent, out=exponent))
+        return np.asarray(self._power(exponent, out=exponent))
 
     def matrix(self, left: Matrix, right: Matrix) -> Vector:
         """Return the kernel between two prepared blocks, as float64, using all cores."""
@@ -75,22 +77,24 @@ class Tiles:
         return result
 
     def product(self, fetch: Callable[[slice], Matrix], n: int, right: Matrix, a: Vector) -> Vector:
-        """Return K·a, where a may have several columns. `fetch` gives slices of the n left rows."""
+        """Return K·a, for each row a of a matrix. `fetch` gives slices of the n left rows."""
         a = a.astype(self.dtype, copy=False)
-        cuts = [slice(start, start + TILE_COLUMNS) for start in range(0, len(a), TILE_COLUMNS)]
-        columns = [(_column_major(right[cut]), a[cut]) for cut in cuts]
-        result = np.zeros((n, *a.shape[1:]))
+        cuts = [slice(start, start + TILE_COLUMNS) for start in range(0, a.shape[1], TILE_COLUMNS)]
+        columns = [(_column_major(right[cut]), list(a[:, cut])) for cut in cuts]
+        result = np.zeros((len(a), n))
         height = TILE_ROWS * 8 // np.dtype(self.dtype).itemsize
 
         def fill(part: slice) -> None:
             room = np.empty(height * TILE_COLUMNS, self.dtype)
             for start in range(part.start, part.stop, height):
                 rows = slice(start, min(start + height, part.stop))
-                left, total = fetch(rows), result[rows]
+                left, totals = fetch(rows), list(result[:, rows])
                 for block, weights in columns:
-                    total += self.values(left, block, room) @ weights
+                    values = self.values(left, block, room)
+                    for total, each in zip(totals, weights, strict=True):
+                        total += values @ each
 
-        in_parallel(fill, n, len(a))
+        in_parallel(fill, n, a.shape[1])
         return result
 
 
@@ -107,7 +111,7 @@ class TilePanel(Panel):
 
     def product(self, places: Rows, a: Vector) -> Vector:
         right = self.tiles.right(self.left[places])
-        return self.tiles.product(self.left.__getitem__, self.left.shape[0], right, a)
+        return self.tiles.product(self.left.__getitem__, self.left.shape[0], right, a[None])[0]
 
     def kept(self, places: Rows) -> Panel:
         return TilePanel(self.tiles, self.left[places])

@@ -61,9 +61,10 @@ class Decomposition:
             return False
         self.active = np.arange(svm.n)
         self.r = svm.y * svm.targets - svm.give * beta.sum() - self.ridge * beta
-        if beta.any():
-            self.r -= svm.space.scores(svm.space.combine(beta))
-        self._panel = svm.space.panel(self.active, rough=self._rough)
+        self._panel, w = svm.space.panel(self.active, rough=self._rough), svm.space.combine(beta)
+        if w.any():
+            used = np.flatnonzero(beta)
+            self.r -= self._panel.product(used, beta[used]) if self._rough else svm.space.scores(w)
         return True
 
     def _sides(self) -> tuple[Vector, Vector, Vector, Vector]:
