@@ -108,15 +108,23 @@ def _measured(K: Vector, n: int, error: float, rounding: float, balanced: bool) 
     allowance, found = noise + size * rounding, list[Convexity]()
     for conditional in (False, True)[: 1 + (balanced and size > 1)]:
         A, smallest = _on_balanced_directions(K) if conditional else K, noise
-        if lapack.dpotrf(A - 2 * noise * np.eye(len(A)))[1]:
-            smallest = float(eigh(A, eigvals_only=True, subset_by_index=[0, 0])[0])
+        if not _is_definite(A, -2 * noise):
+            smallest = -noise  # A factor of a large matrix is far quicker than an eigenvalue.
+            if size <= SAMPLED_ROWS or not _is_definite(A, noise):
+                smallest = float(eigh(A, eigvals_only=True, subset_by_index=[0, 0])[0])
         shift, curvature = max(noise - smallest, 0.0), min(smallest, 0.0)
         found.append(Convexity(shift, curvature, allowance, n <= TESTED_ROWS, conditional))
-        if smallest > -noise:
+        if smallest >= -noise:
             break
     # The whole space is simpler to work in, and is kept if its shift is nearly the least.
     nearly_least = (found[0].shift or 0.0) <= 2 * (found[-1].shift or 0.0)
     return found[0] if nearly_least and not found[0].refuted else found[-1]
+
+
+def _is_definite(A: Vector, shift: float) -> bool:
+    shifted = A.copy()
+    shifted.flat[:: len(A) + 1] += shift
+    return not lapack.dpotrf(shifted.T, lower=1, overwrite_a=1, clean=0)[1]
 
 
 def _rounding_of(K: Vector, largest: float) -> float:

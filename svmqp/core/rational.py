@@ -21,6 +21,7 @@ from svmqp.core.arithmetic import (
     root_above,
     zeros_like,
 )
+from svmqp.core.clock import checkpoint
 from svmqp.core.digits import Digits, Limbs
 from svmqp.core.kernels import Kernel
 from svmqp.core.long_kernel import Columns
@@ -60,9 +61,11 @@ class RationalMatrixSpace(Space):
         return root_above((self.X * self.X).sum(axis=1).max())
 
     def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
+        checkpoint()
         return flint_entries(self._matrix * flint_matrix(w)).ravel(), 0
 
     def combine(self, a: Vector) -> Vector:
+        checkpoint()
         used = np.flatnonzero(a)
         return rational_product(self.X[used].T, a[used])
 
@@ -130,6 +133,7 @@ class _KernelVectors(Space):
         return root_above((self.largest + self.shift) * (4 if self.conditional else 1))
 
     def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
+        checkpoint()
         scores, error = self.product(w)
         if self.conditional:
             error = error + 4 * (self.largest + self.shift) * abs(w.sum())
@@ -211,7 +215,7 @@ class LongKernelSpace(_KernelVectors):
     `columns` makes the values between two sets of points, and `points` are this space's own.
     """
 
-    def __init__(self, columns: Callable[[Rows, Rows], Columns], points: Rows, like: "Any") -> None:
+    def __init__(self, columns: Callable[[Rows, Rows], Columns], points: Rows, like: Any) -> None:
         self.columns, self.points, self.like = columns, points, like
         self.n = self.width = len(points)
         self.shift, self.conditional = rational(like.shift), like.conditional

@@ -31,7 +31,8 @@ class Tiles:
         self.kernel, self.origin, self.dtype = kernel, origin, dtype
         self.clipped = False
         # Powers of 2 are the quickest to take in float64, and powers of e in float32.
-        self._power, self._base = (np.exp, 1.0) if dtype is np.float32 else (np.exp2, math.log(2))
+        self._power: Any = np.exp if dtype is np.float32 else np.exp2
+        self._base = 1.0 if dtype is np.float32 else math.log(2)
 
     def left(self, X: Matrix) -> Matrix:
         """Return rows in the form that `values` takes first."""
@@ -111,7 +112,7 @@ class TilePanel(Panel):
 
     def product(self, places: Rows, a: Vector) -> Vector:
         right = self.tiles.right(self.left[places])
-        return self.tiles.product(self.left.__getitem__, self.left.shape[0], right, a[None])[0]
+        return self.tiles.product(self.left.__getitem__, self.left.shape[0], right, a[None]).ravel()
 
     def kept(self, places: Rows) -> Panel:
         return TilePanel(self.tiles, self.left[places])

@@ -1,22 +1,23 @@
 """What came of one plan."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from svmqp.check.agreement import OWN_W, distance_between
 from svmqp.check.certificate import Certificate
+from svmqp.check.condition import Judged
 from svmqp.core.arithmetic import Vector
 from svmqp.core.instance import Answer, Instance
 from svmqp.errors import TooLargeError
 from svmqp.pipeline.events import Event
 from svmqp.pipeline.policy import Plan
-from svmqp.pipeline.prover import is_sharp_optimum
+from svmqp.pipeline.prover import Prover, is_sharp_optimum
 from svmqp.solvers.protocol import Claim
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
+class Attempt(Judged):
     """A plan's outcome. Answers are on all rows, and measured from the middle of `svm`.
 
     Attributes
@@ -34,13 +35,25 @@ class Attempt:
     plan: Plan
     svm: Instance
     events: tuple[Event, ...] = ()
-    claim: Claim | None = None
+    claim: Claim = field(default_factory=Claim)
     own: Answer | None = None
     answer: Answer | None = None
     certificate: Certificate | None = None
+    is_polished: bool = False
     goes_on: bool = False
     misplaced: tuple[Vector, Vector] | None = None
     error: Exception | None = None
+
+    def after(self, step: Event, *, polished: Answer | None = None) -> "Attempt":
+        """Return the attempt one step further, with that step's `polished` answer if it has one."""
+        further = replace(self, events=(*self.events, step))
+        return replace(further, answer=polished, is_polished=True) if polished else further
+
+    def proved(self, prover: Prover, answer: Answer, *, compare: bool) -> "Attempt":
+        """Return the attempt with this answer certified, and the own one compared if asked."""
+        own = self.own.moved_back(self.svm) if compare and self.own else None
+        answer, certificate = prover.at_midpoint(answer, own)
+        return replace(self, answer=answer, certificate=certificate)
 
     @property
     def ok(self) -> bool:
@@ -59,14 +72,9 @@ class Attempt:
         return isinstance(self.error, TooLargeError)
 
     @property
-    def stopped_short(self) -> bool:
-        """Whether the solver says that its answer is too rough to polish."""
-        return bool(self.claim and self.claim.stopped_short)
-
-    @property
     def could_do_better(self) -> bool:
         """Whether the solver stopped because it had met its tolerance."""
-        return self.own is not None and bool(self.claim and "limit" not in self.claim.status)
+        return self.own is not None and "limit" not in self.claim.status
 
     @property
     def solved_but_for_rounding(self) -> bool:

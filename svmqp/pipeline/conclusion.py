@@ -4,20 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmqp.check.agreement import unfinished
 from svmqp.core.arithmetic import is_rational
 from svmqp.core.instance import Answer
 from svmqp.pipeline import events
 from svmqp.pipeline.attempt import Attempt
 from svmqp.pipeline.events import Event
 from svmqp.pipeline.job import Job, Task
-from svmqp.pipeline.solution import NO_SOLVER, Solution, failure_of
+from svmqp.pipeline.solution import Solution, failure_of
 from svmqp.solvers.protocol import traits_of
 
 
 def conclude(job: Job, task: Task, tried: list[Attempt]) -> Solution:
     """Report the last verified attempt, or else the one that came closest."""
-    if all(each.is_refused or not each.plan.solver for each in tried) and not tried[-1].ok:
-        raise tried[0].error or AssertionError
+    refused = all(each.is_refused or not each.plan.solver for each in tried)
+    if refused and tried[0].error and not tried[-1].ok:
+        raise tried[0].error
     best = min(reversed(tried), key=Attempt.rank)
     steps = _story(tried, best)
     if not best.ok:
@@ -26,15 +28,16 @@ def conclude(job: Job, task: Task, tried: list[Attempt]) -> Solution:
         if job.expired:
             best, steps = _beside_guess(job, best, [events.OUT_OF_TIME, *steps])
     answer, solver, claim = best.answer, best.plan.solver, best.claim
-    assert answer is not None and best.certificate is not None  # noqa: PT018
+    assert answer is not None
+    assert best.certificate is not None
     runs = [step for each in tried for step in each.events if isinstance(step, events.Ran)]
     return Solution(
         job.problem,
         answer.as_rationals() if job.exact and not is_rational(answer.w) else answer,
         best.certificate,
-        solver.name if solver else NO_SOLVER,
+        best.plan.name,
         best.plan.form,
-        claim.status if claim else "optimal",
+        claim.status,
         traits_of(solver) if solver else None,
         tuple(steps),
         tuple(dict.fromkeys(runs)),
@@ -51,10 +54,9 @@ def _as_it_was_given(job: Job, attempt: Attempt) -> Attempt:
     proof, own, svm = attempt.certificate, attempt.own, job.svm
     if proof is not None and (own is None or all(proof.own)):
         return attempt
-    answer = (own or Answer(np.zeros(svm.space.width), svm.no_offsets, np.zeros(svm.n))).moved_back(
-        svm
-    )
-    failed = proof.own if proof is not None else job.prover.unfinished(answered=own is not None)
+    zero = Answer(np.zeros(svm.space.width), svm.no_offsets, np.zeros(svm.n))
+    answer = (own or zero).moved_back(svm)
+    failed = proof.own if proof is not None else unfinished(answered=own is not None)
     return replace(
         attempt, answer=answer, certificate=job.prover.in_float64(answer).requiring(failed)
     )
@@ -66,7 +68,7 @@ def _beside_guess(job: Job, best: Attempt, steps: list[Event]) -> tuple[Attempt,
     if best.plan.reduction is None:
         return best, steps
     guess = job.screen.guess.answer.moved_back(job.svm)
-    proof = job.prover.in_float64(guess).requiring(job.prover.unfinished(answered=False))
+    proof = job.prover.in_float64(guess).requiring(unfinished(answered=False))
     if not proof.relative_gap < best.certificate.relative_gap:
         return best, steps
     return replace(best, answer=guess, certificate=proof), [*steps, events.KEPT_GUESS]
@@ -81,8 +83,8 @@ def _story(tried: list[Attempt], best: Attempt) -> list[Event]:
         own = [each for each in tried if each.plan.solver is other]
         steps.append(events.MovedOn(_reason(min(reversed(own), key=Attempt.rank))))
     if reduction is not None:
-        sizes = (each.stated().n for each in (reduction.whole, reduction.small))
-        steps.append(events.Screened(*sizes, rounds=best.plan.round))  # type: ignore[misc]
+        rows, kept = (each.stated().n for each in (reduction.whole, reduction.small))
+        steps.append(events.Screened(rows, kept, best.plan.round))
     own = [
         each for each in tried if each.plan.solver is solver and each.plan.reduction is reduction
     ]
@@ -100,8 +102,7 @@ def _story(tried: list[Attempt], best: Attempt) -> list[Event]:
 
 
 def _reason(attempt: Attempt, *, short: bool = False) -> str:
-    assert attempt.plan.solver is not None and attempt.claim is not None  # noqa: PT018
-    name, proof = attempt.plan.solver.name, attempt.certificate
+    name, proof = attempt.plan.name, attempt.certificate
     if attempt.ok:
         return f"{name}'s answer passed, but only narrowly"
     if short and attempt.own is not None and proof is not None:

@@ -96,7 +96,7 @@ class WentOn(Event):
 
     disclosed = False
     solver: str
-    tol: float
+    tol: float | None
 
     def __str__(self) -> str:
         return f"{self.solver} went on to a violation of {self.tol:.0e}, in place of polish"

@@ -42,7 +42,7 @@ SMO_STEPS_PER_ROW = 100
 # A solver whose answer would not do is asked again for this accuracy.
 TIGHTER = 1e-11
 # In place of polish, it goes on until float64 should prove the scores, but not into its rounding.
-GOING_ON_GAP = 4e-9
+GOING_ON_GAP = 2e-8
 TIGHTEST = 1e-13
 # Newton's method gets a kernel's features in place of its matrix if they are this much fewer.
 LOW_RANK = 2
@@ -179,6 +179,11 @@ class Plan:
     start: Answer | None = None
     in_place_of_polish: bool = False
 
+    @property
+    def name(self) -> str:
+        """The solver's name in reports."""
+        return self.solver.name if self.solver else "last resort"
+
 
 def plans(job: "Job", task: "Task", tried: Sequence["Attempt"]) -> Iterator[Plan]:
     """Yield what to try next. The loop appends each outcome to `tried` before it asks again."""
@@ -201,7 +206,7 @@ def plans(job: "Job", task: "Task", tried: Sequence["Attempt"]) -> Iterator[Plan
         last = tried[-1]
         if last.ok or job.expired or not job.problem.convexity.tested:
             break
-        if not (last.claim and last.claim.method) and job.separability_is_hidden():
+        if not last.claim.method and job.separability_is_hidden():
             return
         if last.solved_but_for_rounding and not is_small(job.svm):
             break  # Another solver would meet the same rounding.
@@ -221,9 +226,9 @@ def _with_one_solver(job: "Job", plan: Plan, tried: Sequence["Attempt"]) -> Iter
         variants = scaled if traits.needs_scaling or not _is_tame(svm) else variants + scaled
     for units, tol in variants:
         last = tried[-1] if len(tried) > start else None
-        if last and tol == tighter and not last.could_do_better:
+        if last is not None and tol == tighter and not last.could_do_better:
             continue
-        own = last.own if last and traits.native else plan.start
+        own = last.own if last is not None and traits.native else plan.start
         plan = replace(plan, units=units, tol=tol, start=own)
         yield plan
         while not job.expired and (following := _unfinished(job, tried[-1], tighter)):
@@ -232,7 +237,7 @@ def _with_one_solver(job: "Job", plan: Plan, tried: Sequence["Attempt"]) -> Iter
         last = tried[-1]
         if last.ok or job.expired or last.is_refused or last.solved_but_for_rounding:
             return
-        if traits.native and (last.own is None or last.stopped_short):
+        if traits.native and (last.own is None or last.claim.stopped_short):
             return
         if len(tried) > start + 1 and units is Units.GIVEN and _settled(tried[-2:]):
             return
@@ -266,7 +271,7 @@ def _settled(two: Sequence["Attempt"]) -> bool:
     """Tell whether a solver, asked twice, converged both times on the same wrong answer."""
     first, second = two
     same_problem = first.plan.solver is second.plan.solver and first.plan.units is second.plan.units
-    converged = all(each.claim and each.claim.status.startswith("optimal") for each in two)
+    converged = all(each.claim.status.startswith("optimal") for each in two)
     return same_problem and converged and second.repeats(first, SAME_ANSWER)
 
 

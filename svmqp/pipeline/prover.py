@@ -30,8 +30,6 @@ class Prover:
     It decides nothing: every certificate is the checker's.
     """
 
-    unfinished = staticmethod(unfinished)
-
     def __init__(self, problem: Problem, tol: float | None = None, *, exact: bool = False) -> None:
         require_problem(problem)
         if tol is not None:
@@ -64,8 +62,16 @@ class Prover:
         """Return the best certificate that can be had for `answer`. See `certify` for the rest."""
 
         def on(svm: Instance, refined: Refined | None = None) -> Certificate:
-            rest = {"reference": refined and refined.reference, "own": own, "per_row": per_row}
-            return certify(self.problem, svm, answer, self.tol, exact=self.exact, **rest)  # type: ignore[arg-type]
+            return certify(
+                self.problem,
+                svm,
+                answer,
+                self.tol,
+                reference=refined.reference if refined else None,
+                exact=self.exact,
+                own=own,
+                per_row=per_row,
+            )
 
         long = is_rational(answer.w) or (self.problem.is_rounded and not self.exact)
         best = None

@@ -30,9 +30,6 @@ from svmqp.pipeline import describing
 from svmqp.pipeline.events import OUT_OF_TIME, Event, Ran
 from svmqp.solvers.protocol import Claim, Traits
 
-# The name in place of a solver's when the answer is svmqp's own work.
-NO_SOLVER = "last resort"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Judged, Displayable):
@@ -210,7 +207,7 @@ class Solution(Judged, Displayable):
     def before_polish(self) -> Certificate | None:
         """The float64 certificate of the solver's own answer, if it gave one."""
         if self.unpolished is None or self.unpolished is self.answer:
-            return self.unpolished and self.certificate  # type: ignore[return-value]
+            return None if self.unpolished is None else self.certificate
         with np.errstate(all="ignore"):
             tol = self.certificate.conditions[0].tolerance
             return certify(self.problem, self._svm, self.unpolished, tol)

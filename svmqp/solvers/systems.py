@@ -103,11 +103,13 @@ def definite_inverse(A: Vector, bits: int | None = None) -> Inverse:
             R = lapack.dpotrf(A + np.diag(A.diagonal() * (64 * len(A) * UNIT)), lower=1)[0]
         return lambda r: lapack.dpotrs(R, r, lower=1)[0]
     matrix = flint_matrix(A)
-    if bits is None:
-        return lambda r: flint_entries(matrix.solve(flint_matrix(r))).ravel()
 
     def inverse(r: Vector) -> Any:
         checkpoint()
+        if bits is None:
+            exact = matrix.solve(flint_matrix(r))
+            checkpoint()
+            return flint_entries(exact).ravel()
         with ctx.workprec(bits):
             balls = arb_mat(matrix).solve(arb_mat(flint_matrix(r)), algorithm="approx")
         return np.array([ball.mid().fmpq() for ball in balls.entries()])

@@ -98,8 +98,9 @@ def in_long_numbers(long: Instance, svm: Instance, guess: Answer) -> Refined | N
     start = at_exact_caps(long, _start(svm, guess), svm.costs)
     rough, target = stated.moved(points, 0).rows(), _close_enough(svm, guess)
     answer = _refined(long, rough, start, rationals(guess.offsets), target)
-    reference = answer and reference_of(long, answer)
-    return reference and answer and Refined(long, answer.moved_back(long), reference, LONG_BITS)  # type: ignore[return-value]
+    if answer is None or (reference := reference_of(long, answer)) is None:
+        return None
+    return Refined(long, answer.moved_back(long), reference, LONG_BITS)
 
 
 def in_rationals(
