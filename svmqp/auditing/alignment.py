@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from svmqp.auditing.fitted import Fitted
+from svmqp.auditing.fitted import Plane
 from svmqp.core.arithmetic import Matrix, Rows, Vector
-from svmqp.core.machines import SVMProblem
+from svmqp.core.problem import Problem
 
 # A Pipeline may transform X a little differently after fitting. A row may then differ from its
 # support vector by this share of the largest entry.
@@ -16,30 +16,42 @@ SAME_ROW = 1e-6
 DIGITS = 8
 
 
-def find_rows(problem: SVMProblem, model: Fitted) -> Rows | None:
-    """Return each support vector's input row, or None if one is not a row of its class."""
-    assert model.coefficients is not None
-    signs = np.sign(model.coefficients)
-    if model.support is not None:
-        # scikit-learn counts only the rows of positive weight, and a file counts them all.
-        everything = np.arange(problem.n)
-        for numbers in (everything,) if model.decide is None else (problem.rows, everything):
-            if model.support.max(initial=0) < len(numbers):
-                rows = numbers[model.support]
-                if _are_same(problem, rows, model.vectors) and (problem.y[rows] == signs).all():
-                    return rows
-    if model.vectors is None:
-        return None
+def find_rows(problem: Problem, plane: Plane, numberings: list[Rows]) -> Rows | None:
+    """Return each support vector's input row, or None if one is not a row of its class.
+
+    Each numbering gives the problem's row, or −1, for each number that the model may have stored.
+    """
+    assert plane.coefficients is not None
+    if not len(plane.coefficients):
+        return np.arange(0)
+    labelled = problem.classes is not None
+    y = problem.y if labelled else np.ones(problem.n)
+    signs = np.sign(plane.coefficients) if labelled else np.ones(len(plane.coefficients))
+    for numbers in numberings:
+        if plane.support is not None and plane.support.max() < len(numbers):
+            rows = numbers[plane.support]
+            fits = rows.min() >= 0 and (y[rows] == signs).all()
+            if fits and _are_same(problem, rows, plane.vectors):
+                return rows
+    return None if plane.vectors is None else _by_value(problem, plane, y, signs)
+
+
+def _by_value(problem: Problem, plane: Plane, y: Vector, signs: Vector) -> Rows | None:
+    assert plane.coefficients is not None
+    # Among equal rows of a regression, the coefficient grows with the target.
+    tube = problem.kind.tube
+    ranks = (problem.y, plane.coefficients) if tube else (problem.weights, abs(plane.coefficients))
     for rounding in (np.asarray, _as_printed, _as_float32):
-        keys = np.concatenate(list(problem.points.map_blocks(_keys, problem.y, shared=rounding)))
-        wanted = _keys(model.vectors, rounding, signs)
-        if (found := _pair(keys, problem.weights, wanted, abs(model.coefficients))) is not None:
-            return found
+        keys = np.concatenate(list(problem.points.map_blocks(_keys, y, shared=rounding)))
+        wanted = _keys(plane.vectors, rounding, signs)
+        found = _pair(problem.counted(keys), problem.counted(ranks[0]), wanted, ranks[1])
+        if found is not None:
+            return problem.rows[found]
     return None
 
 
-def _are_same(problem: SVMProblem, rows: Rows, vectors: Matrix) -> bool:
-    if vectors is None or not len(rows):
+def _are_same(problem: Problem, rows: Rows, vectors: Matrix) -> bool:
+    if vectors is None:
         return True
     own, theirs = sparse.csr_array(problem.points.fetch(rows)), sparse.csr_array(vectors)
     return bool(abs(own - theirs).max() <= SAME_ROW * abs(theirs).max())
@@ -77,12 +89,18 @@ def _as_float32(values: Vector) -> Vector:
         return values.astype(np.float32).astype(float)
 
 
-def _pair(keys: Vector, weights: Vector, wanted: Vector, alpha: Vector) -> Rows | None:
-    """Give each wanted key a row of its own. Among equal rows, larger α go to larger weights."""
-    rows, vectors = np.lexsort((-weights, keys)), np.lexsort((-alpha, wanted))
-    keys, wanted = keys[rows], wanted[vectors]
-    repeat = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
-    places = np.searchsorted(keys, wanted) + repeat
-    if places.max() >= len(keys) or (keys[places] != wanted).any():
+def _pair(keys: Vector, ranks: Vector, wanted: Vector, values: Vector) -> Rows | None:
+    """Give each wanted key a row of its own.
+
+    Among equal rows the positive values go to the highest ranks, and the negative to the lowest.
+    """
+    rows, vectors = np.lexsort((-ranks, keys)), np.lexsort((-values, wanted))
+    keys, wanted, order = keys[rows], wanted[vectors], np.arange(len(wanted))
+    (first, end), (own_first, own_end) = (
+        [np.searchsorted(each, wanted, side) for side in ("left", "right")]
+        for each in (keys, wanted)
+    )
+    if (end - first < own_end - own_first).any():
         return None
+    places = np.where(values[vectors] < 0, end - own_end, first - own_first) + order
     return np.asarray(rows[places][np.argsort(vectors)])

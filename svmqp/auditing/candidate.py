@@ -9,10 +9,10 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from svmqp.core.arithmetic import UNIT, Vector, floats, to_float
-from svmqp.core.inputs import as_float, read_numbers
-from svmqp.core.machines import SVMProblem
+from svmqp.core.inputs import as_float, read_vector
 from svmqp.core.matrix_space import dense
-from svmqp.errors import InputError
+from svmqp.core.problem import Problem
+from svmqp.display import number
 from svmqp.pipeline.solving import solve
 
 # Numbers with more decimal places than this were not rounded for writing down.
@@ -42,14 +42,22 @@ class Candidate:
     alpha_step: float = 0.0
 
     @classmethod
-    def read(cls, problem: SVMProblem, w: Any, b: Any, alpha: Any, tol: float) -> "Candidate":
+    def read(cls, problem: Problem, w: Any, b: Any, alpha: Any, tol: float) -> "Candidate":
         """Check the shapes, and note how the numbers were rounded."""
-        if w is None and b is None and alpha is None:
-            raise InputError("There is nothing to diagnose. Give any of w=, b= and alpha=.")
         linear = problem.kernel.name == "linear"
         w = _read(w, "w", problem.d) if linear else _read(w, "w (β under a kernel)", problem.n)
-        b, alpha = _read(b, "b", 1), _read(alpha, "alpha", problem.n)
-        return cls(w, None if b is None else float(b[0]), alpha, _step(w, tol), _step(alpha, tol))
+        b = _read(b, "b", 1)
+        if problem.kind.tube and np.size(alpha) == 2 * problem.n:
+            alpha = as_float(read_vector(np.ravel(alpha), "alpha", 2 * problem.n)).reshape(2, -1)
+        else:
+            alpha = _read(alpha, "alpha", problem.n)
+        return cls(
+            w,
+            None if b is None else float(b[0]),
+            alpha,
+            rounding_step(w, tol),
+            rounding_step(alpha, tol),
+        )
 
     def scaled(self, *, w: float = 1, b: float = 1, alpha: float = 1) -> "Candidate":
         """Multiply each part by its own factor."""
@@ -63,26 +71,30 @@ class Candidate:
         )
 
 
-class Optimum:
+class Yardstick:
     """The certified optimum of a problem, which tells whether a part of an answer belongs to it."""
 
-    def __init__(self, problem: SVMProblem) -> None:
+    def __init__(self, problem: Problem) -> None:
         self.problem, self.svm, self.solution = problem, problem.instance, solve(problem)
         self.centred = self.svm.space.centred()
         answer = self.solution.answer
-        self.w, self.alpha = floats(answer.w), problem.spread(floats(answer.alpha))
+        self.w, self.alpha = floats(answer.w), problem.shown_alpha(floats(answer.alpha))
         self.low, self.high = map(to_float, self.solution.b_interval)
         self.b = (self.low + self.high) / 2
-        self.z = 1 - self.svm.y * self.solution.decision_function(problem.source)[problem.rows]
+        scores = problem.counted(self.solution.decision_function(problem.source))
+        scores = np.resize(scores, self.svm.n) + self.svm.spread(floats(answer.offsets - answer.b))
+        self.z = self.svm.targets - self.svm.y * scores
         proof = self.solution.certificate
         self.w_is_zero = proof.w_norm <= 2 * proof.w_error
-        self.w_scale = 1 / (self.centred.radius or 1) if self.w_is_zero else proof.w_norm
+        unit = proof.score_unit / (self.centred.radius or 1)
+        self.w_scale = unit if self.w_is_zero else proof.w_norm
+        self.score_scale = max(proof.score_unit, abs(problem.centred().targets - self.z).max())
 
     @cached_property
     def caps(self) -> Vector:
         """The upper bound on each input row's α."""
-        boxed = self.svm.penalty == "hinge"
-        return self.problem.spread(self.svm.costs if boxed else np.full(self.svm.n, math.inf))
+        caps = self.svm.caps
+        return self.problem.spread(np.full(self.svm.n, math.inf) if caps is None else caps)
 
     def own_w(self, given: Candidate) -> Vector | None:
         """Return the candidate's w as a vector of the space."""
@@ -106,8 +118,17 @@ class Optimum:
 
     def apart(self, u: Vector, w: Vector) -> float:
         """Return how far u is from w: against ‖w*‖, or in the scores if that shows more."""
-        moved = np.ptp(self.centred.scores(u - w)) / 2 / max(1, abs(1 - self.z).max())
+        moved = np.ptp(self.centred.scores(u - w)) / 2 / self.score_scale
         return float(max(self.norm(u - w) / self.w_scale, moved))
+
+    def furthest_rows(self, error: Vector) -> str:
+        """Name the two rows whose scores an error in w moves furthest apart."""
+        moved = self.centred.scores(error)
+        low, high = (self.problem.rows[k] for k in (moved.argmin(), moved.argmax()))
+        return (
+            f"the score of row {high}, less that of row {low}, is {number(np.ptp(moved), 3)} above "
+            "the optimum's"
+        )
 
     def telling(self, given: Candidate, tol: float) -> float:
         """Return how near another problem's optimum must be for that to be more than chance."""
@@ -127,7 +148,7 @@ class Optimum:
             assert given.w is not None
             if self._rounds_optimum(given.w * self.problem.y, given.w_step):
                 return True
-        elif _within(w, self.w, given.w_step):
+        elif within(w, self.w, given.w_step):
             return True
         rounded = given.alpha is not None and self._rounds_optimum(given.alpha, given.alpha_step)
         return rounded and self.follows(given, tol, rounded_alpha=False)
@@ -140,7 +161,7 @@ class Optimum:
         if self.outside_box(given, tol).any() or self.is_unbalanced(given, tol):
             return False
         change = self.problem.counted(alpha - self.alpha)
-        if self.svm.penalty == "squared_hinge":
+        if self.svm.loss.ridged:
             return bool(abs(change).max() <= tol * self.alpha.max())
         w = self.w + self.centred.combine(change * self.svm.y)
         return self.apart(w, self.w) <= tol and abs(change) @ abs(self.z) <= tol * self.alpha.sum()
@@ -184,10 +205,10 @@ class Optimum:
 
     def _rounds_optimum(self, alpha: Vector, step: float) -> bool:
         """Tell whether some optimal α is within `step` of this one, entry by entry."""
-        if _within(alpha, self.alpha, step):
+        if within(alpha, self.alpha, step):
             return True
         on = np.flatnonzero(abs(self.z) <= ON_MARGIN)
-        if not step or self.svm.penalty == "squared_hinge" or not 0 < len(on) <= MOST_SEARCHED_ROWS:
+        if not step or self.svm.loss.ridged or not 0 < len(on) <= MOST_SEARCHED_ROWS:
             return False
         rows, step = self.problem.rows[on], min(step, MOST_ROUNDING * self.alpha.max())
         low = np.maximum(alpha[rows] - step, 0) - self.alpha[rows]
@@ -200,20 +221,16 @@ class Optimum:
         return bool(abs(fit.fun).max() <= ON_MARGIN)
 
 
-def _within(values: Vector, best: Vector, step: float) -> bool:
+def within(values: Vector, best: Vector, step: float) -> bool:
+    """Tell whether each value is the best one, rounded by at most `step`."""
     return bool(abs(values - best).max() <= min(step, MOST_ROUNDING * abs(best).max()))
 
 
 def _read(values: Any, name: str, size: int) -> Vector | None:
-    if values is None:
-        return None
-    array = as_float(read_numbers(dense(values) if hasattr(values, "toarray") else values, name))
-    if array.size != size or max(array.shape, default=1) != size:
-        raise InputError(f"{name} has shape {array.shape}, but needs {size:,} entries.")
-    return array.ravel()
+    return None if values is None else as_float(read_vector(values, name, size))
 
 
-def _step(values: Vector | None, tol: float) -> float:
+def rounding_step(values: Vector | None, tol: float) -> float:
     """Return just under a unit in the last place used, which covers truncation, up to `tol`."""
     with np.errstate(all="ignore"):
         for places in range(MOST_PLACES + 1):

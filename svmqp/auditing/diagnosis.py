@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.auditing import misstatements, slips
-from svmqp.auditing.candidate import Candidate, Optimum
+from svmqp.auditing import misstatements, other_machines, slips
+from svmqp.auditing.candidate import Candidate, Yardstick
 from svmqp.auditing.finding import Diagnosis, Finding
+from svmqp.core.arithmetic import to_float
 from svmqp.core.inputs import WIDEST_RANGE
-from svmqp.core.machines import SVMProblem
-from svmqp.core.problem import require_problem
+from svmqp.core.problem import Problem, require_problem
 from svmqp.display import number
-from svmqp.errors import require_tolerance
-from svmqp.pipeline.checking import check_kkt
+from svmqp.errors import InputError, require_tolerance
+from svmqp.pipeline.checking import check_kkt, read_unknowns
 
 # A mistaken script is no more accurate than a right one, so an answer need only be this close,
 # relatively, to what a mistake would give. It is about where SMO usually stops.
@@ -24,16 +24,23 @@ FAR = 0.25
 
 
 def diagnose(
-    problem: SVMProblem, *, w: Any = None, b: Any = None, alpha: Any = None, tol: float = 1e-4
+    problem: Problem,
+    *,
+    w: Any = None,
+    b: Any = None,
+    alpha: Any = None,
+    rho: Any = None,
+    epsilon: Any = None,
+    tol: float = 1e-4,
 ) -> Diagnosis:
     """Name the mistakes that an answer's numbers show, or else say what fails and on which row.
 
-    A right answer gets no finding.
+    A right answer gets no finding. The usual slips are sought in the SVM with a free b.
 
     Parameters
     ----------
-    w, b, alpha
-        Any of them. Under a kernel, `w` is the coefficients β of the scores Kβ + b.
+    w, b, alpha, rho, epsilon
+        Any that the machine has, as in `check_kkt`. Under a kernel, `w` is the coefficients β.
     tol
         The relative error that still counts as right. Numbers that were rounded may also be off
         by this much each, so 1e-3 suits three decimal places.
@@ -45,6 +52,7 @@ def diagnose(
 
     Examples
     --------
+    >>> from svmqp import SVMProblem
     >>> problem = SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     >>> diagnose(problem, w=[0.5, 0.5], b=-2).ok
     True
@@ -53,15 +61,23 @@ def diagnose(
     """
     require_problem(problem)
     require_tolerance(tol)
+    if all(each is None for each in (w, b, alpha, rho, epsilon)):
+        raise InputError("There is nothing to diagnose. Give any of w=, b= and alpha=.")
     given, broken = _finite_parts(Candidate.read(problem, w, b, alpha, tol))
+    named = {"b": given.b, "rho": rho, "epsilon": epsilon}
+    unknowns = {name: to_float(x) for name, x in read_unknowns(problem, named, False).items()}
     has_plane = given.w is not None or given.alpha is not None
-    if not broken and has_plane and check_kkt(problem, w=w, b=b, alpha=alpha, tol=tol).ok:
+    parts = {"w": w, "b": b, "alpha": alpha, "rho": rho, "epsilon": epsilon}
+    if not broken and has_plane and check_kkt(problem, **parts, tol=tol).ok:
         return Diagnosis(())
+    plain = problem.machine == "svm" and problem.intercept == "free"
     with np.errstate(all="ignore"):
-        best = Optimum(problem)
-        if "b" in broken:
+        best = Yardstick(problem)
+        if plain and "b" in broken:
             broken["b"] += f" {slips.how_to_find_b(best)}"
         unusable = [Finding("not finite", message) for message in broken.values()]
+        if not plain:
+            return Diagnosis((*unusable, *other_machines.findings(best, given, unknowns, tol)))
         return Diagnosis((*unusable, *_in_turn(best, given, tol)))
 
 
@@ -70,7 +86,7 @@ def _finite_parts(given: Candidate) -> tuple[Candidate, dict[str, str]]:
     broken = {}
     for name in ("w", "b", "alpha"):
         part = getattr(given, name)
-        values = np.atleast_1d(0.0 if part is None else part)
+        values = np.ravel(0.0 if part is None else part)
         for k in np.flatnonzero(~(abs(values) < WIDEST_RANGE**2))[:1]:
             place = name if name == "b" else f"{name}[{k}]"
             broken[name] = f"{place} is {values[k]:g}, which is not finite or is too large to use."
@@ -78,7 +94,7 @@ def _finite_parts(given: Candidate) -> tuple[Candidate, dict[str, str]]:
     return replace(given, **missing), broken
 
 
-def _in_turn(best: Optimum, given: Candidate, tol: float) -> Iterator[Finding]:
+def _in_turn(best: Yardstick, given: Candidate, tol: float) -> Iterator[Finding]:
     """A finding that follows a repair is about the repaired numbers, and says so."""
     repaired = set[str]()
     for finding in _findings(best, given, tol):
@@ -87,7 +103,7 @@ def _in_turn(best: Optimum, given: Candidate, tol: float) -> Iterator[Finding]:
         repaired |= {finding.name} & {"signed alpha", slips.SIGN, "wrong scale"}
 
 
-def _findings(best: Optimum, given: Candidate, tol: float) -> Iterator[Finding]:
+def _findings(best: Yardstick, given: Candidate, tol: float) -> Iterator[Finding]:
     match = max(tol, MATCH)
     for slip in (slips.signed_alpha, slips.flipped_w):
         if repair := slip(best, given, match):
@@ -114,7 +130,7 @@ def _findings(best: Optimum, given: Candidate, tol: float) -> Iterator[Finding]:
         yield finding
 
 
-def _causes(best: Optimum, given: Candidate, tol: float, match: float) -> list[Finding]:
+def _causes(best: Yardstick, given: Candidate, tol: float, match: float) -> list[Finding]:
     if not best.has(given, match) and (loss := misstatements.other_loss(best, given, match)):
         return [loss]
     found = [
@@ -125,7 +141,7 @@ def _causes(best: Optimum, given: Candidate, tol: float, match: float) -> list[F
     return [finding for finding in found if finding]
 
 
-def _mismatch(best: Optimum, given: Candidate, tol: float) -> Finding | None:
+def _mismatch(best: Yardstick, given: Candidate, tol: float) -> Finding | None:
     if best.follows(given, tol):
         return None
     within = f"to within {number(100 * tol, 2)}%"
@@ -138,7 +154,7 @@ def _mismatch(best: Optimum, given: Candidate, tol: float) -> Finding | None:
     return Finding("stationarity", f"w is not Σαᵢyᵢxᵢ for this α. {verdict}")
 
 
-def _unexplained(best: Optimum, given: Candidate, tol: float) -> Finding:
+def _unexplained(best: Yardstick, given: Candidate, tol: float) -> Finding:
     """Say what fails, and where.
 
     A solver that stopped early, a faulty one, and a right one on another problem all leave such
@@ -150,15 +166,10 @@ def _unexplained(best: Optimum, given: Candidate, tol: float) -> Finding:
         size = 0.0 if best.w_is_zero else best.w_scale
         facts.append(f"{whose}‖w − w*‖ is {number(best.norm(error), 3)} and ‖w*‖ {number(size, 3)}")
     if given.alpha is None:
-        moved = best.centred.scores(error)
-        low, high = (best.problem.rows[k] for k in (moved.argmin(), moved.argmax()))
-        facts.append(
-            f"the score of row {high}, less that of row {low}, is {number(np.ptp(moved), 3)} above "
-            "the optimum's"
-        )
+        facts.append(best.furthest_rows(error))
     else:
         facts += [] if best.has_alpha(given, tol) else ["α is not optimal"]
         proof = check_kkt(best.problem, w=given.w, alpha=given.alpha, tol=tol)
         failures = sorted(proof.failures, key=lambda each: each.row is None)
         facts += [f"with the best b for this w, {each.failure()}" for each in failures[:1]]
-    return Finding("not optimal", f"{'; '.join(facts)}. The numbers do not show why.")
+    return Finding("not optimal", f"{'; '.join(facts)}. {other_machines.NO_CAUSE}")

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.auditing.candidate import Candidate, Optimum
+from svmqp.auditing.candidate import Candidate, Yardstick
 from svmqp.auditing.finding import Finding
 from svmqp.core.arithmetic import Vector
 from svmqp.core.machines import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.display import number
 from svmqp.errors import SVMQPError
 from svmqp.restating import restated
@@ -34,13 +35,13 @@ SQUARED_HALVES = (
 TIMES = {0.5: "half ", 1: "", 2: "twice "}
 
 
-def lost_half(best: Optimum, given: Candidate, tol: float) -> Finding | None:
+def lost_half(best: Yardstick, given: Candidate, tol: float) -> Finding | None:
     """The answer is optimal once a factor of 2 is put on some of C, w and α."""
     C, tol = best.problem.C, best.telling(given, tol)
-    halves = HALVES + SQUARED_HALVES * (best.svm.penalty == "squared_hinge")
+    halves = HALVES + SQUARED_HALVES * best.svm.loss.ridged
 
     @cache
-    def optimum(factor: float) -> Optimum | None:
+    def optimum(factor: float) -> Yardstick | None:
         if C is None or factor == 1:
             return best
         return _optimum(best.problem, C=float(C) * factor)
@@ -57,13 +58,13 @@ def lost_half(best: Optimum, given: Candidate, tol: float) -> Finding | None:
         ]
         where = "" if other is best else f" for C = {number(other.problem.C)}"
         remedy = "The objectives are ½‖w‖² + CΣξ and Σα − ½‖Σαyx‖²."
-        if best.svm.penalty == "squared_hinge":
+        if best.svm.loss.ridged:
             remedy = "The objectives are ½‖w‖² + CΣξ² and Σα − ½‖Σαyx‖² − Σα²/(4C)."
         return Finding("factor 1/2", f"{' and '.join(facts)}{where}, as when {cause}. {remedy}")
     return None
 
 
-def no_balance(best: Optimum, given: Candidate, tol: float, match: float) -> Finding | None:
+def no_balance(best: Yardstick, given: Candidate, tol: float, match: float) -> Finding | None:
     """Σαy is not 0, or w is the optimum of the SVM that has no intercept."""
     given = _with_alpha(best, given)
     remedy = "The dual needs the balance constraint Σαᵢyᵢ = 0, which comes from ∂L/∂b = 0."
@@ -83,10 +84,10 @@ def no_balance(best: Optimum, given: Candidate, tol: float, match: float) -> Fin
     return Finding("balance", f"{fact} {remedy}")
 
 
-def outside_box(best: Optimum, given: Candidate, tol: float, match: float) -> Finding | None:
+def outside_box(best: Yardstick, given: Candidate, tol: float, match: float) -> Finding | None:
     """α breaks a bound, or the answer is optimal under the bounds of another loss."""
-    given, penalty = _with_alpha(best, given), best.svm.penalty
-    box = "0 ≤ αᵢ ≤ Cᵢ" if penalty == "hinge" else "αᵢ ≥ 0"
+    given, capped = _with_alpha(best, given), best.svm.loss.capped
+    box = "0 ≤ αᵢ ≤ Cᵢ" if capped else "αᵢ ≥ 0"
     if given.alpha is not None and (excess := best.outside_box(given, tol)).any():
         row = int(excess.argmax())
         bound = "below 0" if given.alpha[row] < 0 else f"above its C of {number(best.caps[row])}"
@@ -96,18 +97,18 @@ def outside_box(best: Optimum, given: Candidate, tol: float, match: float) -> Fi
             f"{box}."
         )
         return Finding("box", message)
-    if given.alpha is None and penalty == "hinge" and not best.has(given, match):
+    if given.alpha is None and capped and not best.has(given, match):
         hard = _optimum(best.problem, C=None) if _separates(best, given) else None
         if hard is not None and hard.has(given, best.telling(given, match)):
             return Finding("box", "w is the hard margin's, as when the bound α ≤ C is left out.")
     return None
 
 
-def other_loss(best: Optimum, given: Candidate, tol: float) -> Finding | None:
+def other_loss(best: Yardstick, given: Candidate, tol: float) -> Finding | None:
     """The answer is optimal for the other loss."""
     if best.problem.C is None:
         return None
-    loss = "hinge" if best.svm.penalty == "squared_hinge" else "squared_hinge"
+    loss = "hinge" if best.svm.loss.ridged else "squared_hinge"
     other = _optimum(best.problem, loss=loss)
     if other is None or not other.has(given, best.telling(given, tol)):
         return None
@@ -116,7 +117,7 @@ def other_loss(best: Optimum, given: Candidate, tol: float) -> Finding | None:
     return Finding("wrong loss", message)
 
 
-def _with_alpha(best: Optimum, given: Candidate) -> Candidate:
+def _with_alpha(best: Yardstick, given: Candidate) -> Candidate:
     """Under a kernel, coefficients with the labels' signs are yα."""
     if given.alpha is not None or given.w is None or best.svm.space.linear:
         return given
@@ -124,22 +125,22 @@ def _with_alpha(best: Optimum, given: Candidate) -> Candidate:
     return replace(given, alpha=alpha, alpha_step=given.w_step) if alpha.min() >= 0 else given
 
 
-def _separates(best: Optimum, given: Candidate) -> bool:
+def _separates(best: Yardstick, given: Candidate) -> bool:
     scores, y = best.centred.scores(best.plane(given)), best.svm.y
     return bool(scores[y > 0].min() > scores[y < 0].max())
 
 
-def _is_stationary(best: Optimum, alpha: Vector, b: float, tol: float) -> bool:
+def _is_stationary(best: Yardstick, alpha: Vector, b: float, tol: float) -> bool:
     """Tell whether no single α can be moved to raise the dual, when the intercept is held at b."""
     slope = best.svm.shortfalls(best.w_from(alpha), b)
     alpha, caps = best.problem.counted(alpha), best.problem.counted(best.caps)
-    if best.svm.penalty == "squared_hinge":
+    if best.svm.loss.ridged:
         slope = slope - alpha / (2 * best.svm.costs)
     room = np.where(slope > 0, caps - alpha, alpha) / abs(alpha).max()
     return bool(np.minimum(abs(slope), abs(room)).max() <= tol)
 
 
-def _is_best_through_origin(best: Optimum, given: Candidate, tol: float) -> bool:
+def _is_best_through_origin(best: Yardstick, given: Candidate, tol: float) -> bool:
     """With each row's mirror image added under the other label, the best b is 0."""
     problem = best.problem
     if given.w is None or not best.svm.space.linear or best.has(given, tol):
@@ -149,12 +150,12 @@ def _is_best_through_origin(best: Optimum, given: Candidate, tol: float) -> bool
     C, weights = None if problem.C is None else 0.5, np.tile(best.svm.costs, 2)
     with suppress(SVMQPError):
         both = SVMProblem(mirrored, np.append(y, -y), C, problem.loss, sample_weight=weights)
-        return Optimum(both).has_w(given, best.telling(given, tol))
+        return Yardstick(both).has_w(given, best.telling(given, tol))
     return False
 
 
-def _optimum(problem: SVMProblem, **changes: Any) -> Optimum | None:
+def _optimum(problem: Problem, **changes: Any) -> Yardstick | None:
     """Solve the problem with some settings changed, if that can be done."""
     with suppress(SVMQPError):
-        return Optimum(restated(problem, **changes))
+        return Yardstick(restated(problem, **changes))
     return None

@@ -5,15 +5,15 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.auditing import fitted
-from svmqp.auditing.fitted import Fitted
-from svmqp.core.arithmetic import Matrix
+from svmqp.auditing.fitted import Fitted, Plane, liblinear_model, pair_planes, unprovable
+from svmqp.core.arithmetic import Matrix, Rows, Vector
 from svmqp.core.inputs import WIDEST_RANGE
 from svmqp.display import quoted
 from svmqp.errors import InputError
@@ -26,30 +26,34 @@ KERNELS = {
     "sigmoid": ("sigmoid", ("gamma", "coef0")),
     "precomputed": ("precomputed", ()),
 }
-LIBLINEAR_SOLVERS = {
-    "L2R_L1LOSS_SVC_DUAL": ("hinge", ()),
-    "L2R_L2LOSS_SVC": ("squared_hinge", (fitted.SQUARED_LOSS,)),
-    "L2R_L2LOSS_SVC_DUAL": ("squared_hinge", (fitted.SQUARED_LOSS,)),
-    "L1R_L2LOSS_SVC": ("squared_hinge", (fitted.L1_PENALTY, fitted.SQUARED_LOSS)),
-    "MCSVM_CS": ("hinge", (fitted.CRAMMER_SINGER,)),
+LIBSVM_TYPES = {
+    "c_svc": "svm",
+    "nu_svc": "nu_svm",
+    "epsilon_svr": "svr",
+    "nu_svr": "nu_svr",
+    "one_class": "one_class",
 }
+LIBLINEAR_LOSSES = {
+    "L2R_L1LOSS_SVC_DUAL": "hinge",
+    "L2R_L2LOSS_SVC": "squared_hinge",
+    "L2R_L2LOSS_SVC_DUAL": "squared_hinge",
+    "MCSVM_CS": "crammer_singer",
+    "L2R_L1LOSS_SVR_DUAL": "epsilon_insensitive",
+    "L2R_L2LOSS_SVR": "squared_epsilon_insensitive",
+    "L2R_L2LOSS_SVR_DUAL": "squared_epsilon_insensitive",
+    "ONECLASS_SVM": "one_class",
+}
+UNPENALISED = ' A file does not record -R, which turns that off: then give intercept "free".'
 NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 # Characters on a line: room for a million pairs at full precision.
 LONGEST_LINE = 32 * 2**20
 REMEDY = "Save or copy the model again."
 
 
-def read_model_file(path: str | os.PathLike[str], d: int) -> Fitted:
-    """Return the model in a file, for data with `d` columns. The file is only ever read as text."""
+def read_model_file(path: str | os.PathLike[str]) -> Fitted:
+    """Return the model in a file, which is only ever read as text."""
     with _opened(os.fspath(path)) as file:
-        return _read_libsvm(file, d) if "svm_type" in file.header else _read_liblinear(file, d)
-
-
-def require_model_file(path: str) -> None:
-    """Refuse a file that does not start as a model does. A pipe is left unread."""
-    if not os.path.exists(path) or os.path.isfile(path):
-        with _opened(path):
-            return
+        return _read_libsvm(file) if "svm_type" in file.header else _read_liblinear(file)
 
 
 @contextmanager
@@ -132,15 +136,12 @@ class _ModelFile:
             )
         return word
 
-    def labels(self) -> tuple[float, float]:
-        """Return the labels of negative and positive scores. The file lists the positive first."""
-        if (classes := self.count("nr_class")) != 2:
-            raise InputError(
-                f"Cannot audit {self.name}: it has {classes:,} classes, and a multiclass model is "
-                "several SVMs. Train and audit one pair of classes at a time."
-            )
-        positive, negative = self.numbers("label", 2)
-        return negative, positive
+    def labels(self) -> tuple[float, ...]:
+        """Return the labels, in the file's own order."""
+        labels = self.numbers("label", self.count("nr_class"))
+        if len(set(labels)) < max(len(labels), 2):
+            self.refuse("does not have two or more different labels", self.header["label"][0])
+        return tuple(labels)
 
     def require_lines(self, found: int, expected: int) -> None:
         """Refuse a file that was cut short, or that runs on."""
@@ -151,78 +152,91 @@ class _ModelFile:
             )
 
 
-def _read_libsvm(file: _ModelFile, d: int) -> Fitted:
-    file.choice("svm_type", ["c_svc"])
-    labels, (kernel, keys) = file.labels(), KERNELS[file.choice("kernel_type", KERNELS)]
+def _read_libsvm(file: _ModelFile) -> Fitted:
+    machine = LIBSVM_TYPES[file.choice("svm_type", LIBSVM_TYPES)]
+    labels = file.labels() if machine in ("svm", "nu_svm") else ()
+    (kernel, keys), count = KERNELS[file.choice("kernel_type", KERNELS)], max(len(labels), 2)
     settings = {key: file.count(key) if key == "degree" else file.numbers(key)[0] for key in keys}
-    b, total = -file.numbers("rho")[0], file.count("total_sv")
-    coefficients, vectors, spare_column = _support_vectors(file, d)
-    file.require_lines(len(coefficients), total)
-    if not any(coefficients):
+    b, total = -np.array(file.numbers("rho", count * (count - 1) // 2)), file.count("total_sv")
+    beta, vectors, from_one = _support_vectors(file, count - 1)
+    file.require_lines(beta.shape[1], total)
+    if not beta.any() and "svr" not in machine:
         file.refuse("ends a model that has no support vectors")
-    support = None
+    support, columns = None, vectors.shape[1] * from_one
     if kernel == "precomputed":
-        serials = vectors[:, [0]].toarray().ravel()
-        if not ((serials >= 1) & (serials <= d) & (serials % 1 == 0)).all():
-            raise InputError(f"{file.name} has a support vector that is no row from 1 to {d:,}.")
-        support, vectors = serials.astype(np.intp) - 1, None
-    return Fitted(
-        "LIBSVM model",
-        labels,
-        b,
-        {"kernel": kernel, **settings},
-        coefficients=np.array(coefficients),
-        vectors=vectors,
-        support=support,
-        spare_column=spare_column,
-    )
+        support, vectors, columns = _serials(file, vectors) - 1, None, 0
+    if count == 2:
+        planes = [Plane(float(b[0]), (0, 1), None, beta[0], vectors, support)]
+    else:
+        counts = np.array(file.numbers("nr_sv", count))
+        if counts.sum() != total or counts.min() < 0 or (counts % 1).any():
+            file.refuse("has counts that do not make up total_sv", file.header["nr_sv"][0])
+        planes = pair_planes(beta, counts.astype(np.intp), b, vectors, support)
+    stored = {"kernel": kernel, **settings}
+    return Fitted("LIBSVM model", machine, planes, stored, labels, path=file.name, columns=columns)
 
 
-def _support_vectors(file: _ModelFile, d: int) -> tuple[list[float], Matrix, bool]:
-    """Read lines of a coefficient and index:value pairs. Indices start at 1 unless one is 0.
+def _support_vectors(file: _ModelFile, count: int) -> tuple[Vector, Matrix, bool]:
+    """Read lines of `count` coefficients and index:value pairs.
 
-    Also tells whether they could start at 0 although none is.
+    Also tells whether the indices were read as starting at 1, which they are unless one is 0.
     """
-    lines = (Line(file.line, " ".join(words)) for words in file.rest)
-    coefficients, read = parse_lines(lines, file.name, REMEDY)
-    if not abs(np.append(coefficients, read.data)).max() <= WIDEST_RANGE:
-        raise InputError(f"{file.name} has a value that is no number up to {WIDEST_RANGE:g}.")
-    from_one = bool(read.indices.all())
-    columns = read.indices - from_one
-    _require_width(file, int(columns.max(initial=0)) + 1, d)
-    vectors = sparse.csr_array((read.data, columns, read.indptr), shape=(len(coefficients), d))
-    return coefficients.tolist(), vectors, from_one and 0 < read.indices.max(initial=0) < d
-
-
-def _read_liblinear(file: _ModelFile, d: int) -> Fitted:
-    solver = file.choice("solver_type", LIBLINEAR_SOLVERS)
-    (loss, differences), labels = LIBLINEAR_SOLVERS[solver], file.labels()
-    features, (bias,) = file.count("nr_feature"), file.numbers("bias")
-    width, entries = 2 if solver == "MCSVM_CS" else 1, []
+    lines, leading = [], []
     for words in file.rest:
-        if len(words) != width:
-            file.refuse(f"has {len(words):,} numbers, not {width}")
-        first, *second = map(file.number, words)
-        entries.append(first - sum(second))
-    file.require_lines(len(entries), features + (bias >= 0))
-    b, w = bias * entries.pop() if bias >= 0 else 0.0, np.trim_zeros(np.array(entries), "b")
-    _require_width(file, len(w), d)
-    about_b = fitted.intercept_difference(bias)
-    about_b += " The file does not record whether -R turned the penalty off." * (bias > 0)
-    return Fitted(
-        "LIBLINEAR model",
-        labels,
-        b,
-        {"loss": loss},
-        w=np.pad(w, (0, d - len(w))),
-        differences=(about_b, *differences),
-        spare_column=features < d,
-    )
+        if len(words) < count:
+            file.refuse(f"has {len(words):,} numbers, not {count}")
+        leading.append([file.number(word) for word in words[: count - 1]])
+        lines.append(Line(file.line, " ".join(words[count - 1 :])))
+    if not lines:
+        return np.zeros((count, 0)), sparse.csr_array((0, 1)), False
+    last, read = parse_lines(lines, file.name, REMEDY)
+    if not abs(np.append(last, read.data)).max() <= WIDEST_RANGE:
+        raise InputError(f"{file.name} has a value that is no number up to {WIDEST_RANGE:g}.")
+    from_one = bool(read.nnz and read.indices.all())
+    shape = len(last), read.shape[1] - from_one
+    vectors = sparse.csr_array((read.data, read.indices - from_one, read.indptr), shape)
+    return np.column_stack([leading, last]).T, vectors, from_one
 
 
-def _require_width(file: _ModelFile, width: int, d: int) -> None:
-    if width > d:
-        raise InputError(
-            f"{file.name} uses {width:,} features, but the data has {d:,}. Give the data that the "
-            "model was trained on."
-        )
+def _serials(file: _ModelFile, vectors: Matrix) -> Rows:
+    """Under a precomputed kernel, a support vector is the number of its row, from 1."""
+    serials = vectors[:, [0]].toarray().ravel()
+    if not ((serials >= 1) & (serials < 2**31) & (serials % 1 == 0)).all():
+        raise InputError(f"{file.name} has a support vector that is no row's number. {REMEDY}")
+    return np.asarray(serials, np.intp)
+
+
+def _read_liblinear(file: _ModelFile) -> Fitted:
+    if file.words("solver_type") == ["L1R_L2LOSS_SVC"]:
+        raise unprovable(file.name, "the penalty ‖w‖₁ of L1R_L2LOSS_SVC")
+    loss = LIBLINEAR_LOSSES[file.choice("solver_type", LIBLINEAR_LOSSES)]
+    joint = loss == "crammer_singer"
+    labels = file.labels() if joint or loss.endswith("hinge") else ()
+    if joint and len(labels) > 2:
+        raise unprovable(file.name, "Crammer and Singer's MCSVM_CS and three or more classes")
+    features, (bias,) = file.count("nr_feature"), file.numbers("bias")
+    W = _weights(file, len(labels) if joint or len(labels) > 2 else 1, features + (bias >= 0))
+    W = W[:1] - W[1:] if joint else W
+    b = bias * W[:, -1] if bias >= 0 else np.zeros(len(W))
+    planes = [
+        Plane(float(b[k]), (k, None if len(W) > 1 else 1), np.trim_zeros(w[:features], "b"))
+        for k, w in enumerate(W)
+    ]
+    name, rest = "LIBLINEAR model", {"labels": labels, "path": file.name, "columns": features}
+    if loss == "one_class":
+        plane = replace(planes[0], b=planes[0].b - file.numbers("rho")[0])
+        return Fitted(name, loss, [plane], {}, path=file.name, columns=features)
+    model = liblinear_model(name, planes, loss, bias, {}, **rest)
+    about_b, *others = model.differences
+    return replace(model, differences=(about_b + UNPENALISED * (bias > 0), *others))
+
+
+def _weights(file: _ModelFile, count: int, lines: int) -> Vector:
+    """Read `count` columns of numbers, and return them as rows."""
+    entries = []
+    for words in file.rest:
+        if len(words) != count:
+            file.refuse(f"has {len(words):,} numbers, not {count}")
+        entries.append(list(map(file.number, words)))
+    file.require_lines(len(entries), lines)
+    return np.reshape(entries, (lines, count)).T

@@ -2,26 +2,31 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from svmqp.check.accuracy import GAP, SCORES, W_ERROR
-from svmqp.check.condition import condition_table
+from svmqp.check.condition import Judged, condition_table
 from svmqp.check.gentle import GentleVerdict
-from svmqp.core.arithmetic import Vector
-from svmqp.core.machines import SVMProblem
-from svmqp.display import Block, Displayable, Heading, Table, number, vector
+from svmqp.core.arithmetic import Rows, Vector
+from svmqp.core.problem import Problem
+from svmqp.display import Block, Displayable, Heading, Table, listed, number, vector
 from svmqp.pipeline.solution import Solution
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Displayable, GentleVerdict):
-    """How far a model is from the optimum of its SVM.
+    """How far a model is from the optimum of the problem that its tool solves.
 
     Attributes
     ----------
     model
-        What kind of model it is.
+        What kind of model it is, or which classes this part of it lies between.
+    problem, rows
+        The problem, and the rows of the data that it is on. They are all, except for a pair of
+        classes. `alpha` and `optimum` count the problem's rows, and the rest the data's.
     w, b, alpha
-        The model's, with α lined up with the input rows. `w` is None under a kernel, and `alpha`
-        if the model has none.
+        The model's, in the problem's scale. `w` is None under a kernel, and `alpha` if the model
+        has none. A regression's `alpha` is two rows, α and α*.
     certificate
         The model's KKT conditions and bounds. Its own `ok` is stricter than the audit's.
     requirements
@@ -32,10 +37,15 @@ class Audit(Displayable, GentleVerdict):
         ‖w − w*‖.
     score_distance
         The largest difference in a training score, for the optimal b that suits the model best.
+    b_shift
+        That b, less the optimum's own.
     differing_rows
-        The input rows that the model and that optimum put in different classes.
+        The input rows that the model and that optimum put in different classes, or in a
+        regression score further apart than is allowed.
     differences
-        How the problem that the model's tool solves differs from the SVM.
+        How the problem that the model's tool solves differs from LIBSVM's.
+    assumed
+        The settings that the model does not store, and that were not given.
 
     Examples
     --------
@@ -47,13 +57,15 @@ class Audit(Displayable, GentleVerdict):
     """
 
     model: str
-    problem: SVMProblem
+    problem: Problem
+    rows: Rows
     w: Vector | None
     b: float
     alpha: Vector | None
     optimum: Solution
     differences: tuple[str, ...]
     notes: tuple[str, ...]
+    assumed: tuple[str, ...]
 
     @property
     def relative_gap(self) -> float:
@@ -66,7 +78,6 @@ class Audit(Displayable, GentleVerdict):
         return len(self.differing_rows)
 
     def blocks(self) -> list[Block]:
-        rows = f": rows {vector(self.differing_rows, 8)}" if self.predictions_differ else ""
         return [
             f"{self.model} on {self.problem.summary()}",
             *self.differences,
@@ -74,27 +85,17 @@ class Audit(Displayable, GentleVerdict):
             self._comparison(),
             f"‖w − w*‖ = {number(self.distance, 3)}. The training scores differ by up to "
             f"{number(self.score_distance, 3)}.",
-            f"{self.predictions_differ:,} of {len(self.problem.rows):,} training predictions "
-            f"differ{rows}.",
+            _differing(self.differing_rows, len(self.problem.rows)),
             *self.optimum.remarks(),
             condition_table(self.certificate.conditions),
             "The verdict rests on these:",
             condition_table(self.requirements),
-            Heading(self._sentence()),
+            _verdict(self.reason, "the model", self),
         ]
-
-    def _sentence(self) -> str:
-        if not self.ok:
-            return f"NOT VERIFIED: {self.reason}."
-        limit = {each.name: number(each.tolerance, 2) for each in self.requirements}
-        return (
-            f"VERIFIED: the model is optimal to {limit[GAP]} in its objective, {limit[W_ERROR]} "
-            f"in w and {limit[SCORES]} in its scores."
-        )
 
     def _comparison(self) -> Table:
         best, proof = self.optimum, self.certificate
-        count = "-" if self.alpha is None else f"{(self.alpha > 0).sum():,}"
+        count = "-" if self.alpha is None else f"{np.atleast_2d(self.alpha).any(axis=0).sum():,}"
         lines = [
             ("objective", number(proof.primal_objective, 10), number(best.objective, 10)),
             *([] if self.w is None else [("w", vector(self.w, 3), vector(best.w, 3))]),
@@ -103,3 +104,89 @@ class Audit(Displayable, GentleVerdict):
             ("support vectors", count, f"{len(best.support):,}"),
         ]
         return Table(("", "model", "optimum"), lines)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MulticlassAudit(Displayable, Judged):
+    """An `Audit` of each of a model's planes, in its own order. It is `ok` if all `parts` are.
+
+    `relative_gap`, `distance` and `score_distance` are the largest of any part. `differing_rows`
+    are those of the `n` rows of positive weight that the optimal planes give another class.
+    """
+
+    model: str
+    parts: tuple[Audit, ...]
+    differing_rows: Rows
+    n: int
+    differences: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        """Whether every part meets every requirement."""
+        return all(self.parts)
+
+    @property
+    def reason(self) -> str:
+        """The first part that fails, and why. Empty if `ok`."""
+        return next((f"{each.model}: {each.reason}" for each in self.parts if not each), "")
+
+    @property
+    def relative_gap(self) -> float:
+        """The largest of any part."""
+        return max(each.relative_gap for each in self.parts)
+
+    @property
+    def distance(self) -> float:
+        """The largest of any part."""
+        return max(each.distance for each in self.parts)
+
+    @property
+    def score_distance(self) -> float:
+        """The largest of any part."""
+        return max(each.score_distance for each in self.parts)
+
+    @property
+    def predictions_differ(self) -> int:
+        """How many training predictions differ from the optimum's."""
+        return len(self.differing_rows)
+
+    def blocks(self) -> list[Block]:
+        first = self.parts[0]
+        failing = next((each for each in self.parts if not each), None)
+        lines = [
+            (part.model, *(number(each.residual, 2) for each in part.requirements), mark)
+            for part in self.parts
+            for mark in ["ok" if part else "FAILS"]
+        ]
+        limits = ("limit", *(number(each.tolerance, 2) for each in first.requirements), "")
+        return [
+            f"{self.model} with {len(self.parts):,} planes. The first is on "
+            f"{first.problem.summary()}",
+            *self.differences,
+            *self.notes,
+            Table(("", *(each.name for each in first.requirements), ""), [*lines, limits]),
+            _differing(self.differing_rows, self.n),
+            *([] if failing is None else _failure(failing)),
+            _verdict(self.reason, "each of the model's planes", first),
+        ]
+
+
+def _failure(part: Audit) -> list[Block]:
+    return [f"{part.model} has these conditions:", condition_table(part.certificate.conditions)]
+
+
+def _differing(rows: Rows, n: int) -> str:
+    listing = f": rows {vector(rows, 8)}" if len(rows) else ""
+    return f"{len(rows):,} of {n:,} training predictions differ{listing}."
+
+
+def _verdict(reason: str, subject: str, part: Audit) -> Heading:
+    settings = f"for the {listed(list(part.assumed))} taken above" if part.assumed else ""
+    if reason:
+        return Heading(f"NOT VERIFIED: {reason}{settings and f', {settings}'}.")
+    limit = {each.name: number(each.tolerance, 2) for each in part.requirements}
+    return Heading(
+        f"VERIFIED: {subject} is optimal to {limit[GAP]} in its objective, {limit[W_ERROR]} "
+        f"in w and {limit[SCORES]} in its scores{settings and f', {settings}'}."
+    )

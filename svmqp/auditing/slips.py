@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from svmqp.auditing.candidate import ON_MARGIN, Candidate, Optimum
+from svmqp.auditing.candidate import ON_MARGIN, Candidate, Yardstick
 from svmqp.auditing.finding import Finding
 from svmqp.check.intercept import best_offsets
 from svmqp.core.arithmetic import Vector
@@ -20,7 +20,7 @@ CUT_OFFS = (0.0, 1e-8, 1e-6, 1e-5, 1e-4, 1e-3)
 ALONG = 0.3
 
 
-def signed_alpha(best: Optimum, given: Candidate, tol: float) -> Repair:
+def signed_alpha(best: Yardstick, given: Candidate, tol: float) -> Repair:
     """α was given as yα or −α, or under a kernel β was given as α."""
     y = best.problem.y
     if given.alpha is not None and given.alpha.min() < -tol * abs(given.alpha).max():
@@ -45,7 +45,7 @@ def signed_alpha(best: Optimum, given: Candidate, tol: float) -> Repair:
     return (Finding("signed alpha", message), signed) if best.has_w(signed, tol) else None
 
 
-def flipped_w(best: Optimum, given: Candidate, tol: float) -> Repair:
+def flipped_w(best: Yardstick, given: Candidate, tol: float) -> Repair:
     """w points at the negative class, and b may have been negated with it."""
     w = best.own_w(given)
     if w is None or not _points_along(best, -w):
@@ -61,13 +61,13 @@ def flipped_w(best: Optimum, given: Candidate, tol: float) -> Repair:
     return Finding(SIGN, message), both if with_b else alone
 
 
-def _points_along(best: Optimum, w: Vector) -> bool:
+def _points_along(best: Yardstick, w: Vector) -> bool:
     if best.w_is_zero or not (norm := best.norm(w)):
         return False
     return best.apart(w * best.w_scale / norm, best.w) <= ALONG
 
 
-def wrong_scale(best: Optimum, given: Candidate, tol: float) -> Repair:
+def wrong_scale(best: Yardstick, given: Candidate, tol: float) -> Repair:
     """The answer is a positive multiple of the optimum."""
     w = best.plane(given)
     if best.w_is_zero or best.has(given, tol):
@@ -91,7 +91,7 @@ def wrong_scale(best: Optimum, given: Candidate, tol: float) -> Repair:
     return Finding("wrong scale", message), moved if same_plane else undone
 
 
-def wrong_intercept(best: Optimum, given: Candidate, tol: float, match: float) -> Finding | None:
+def wrong_intercept(best: Yardstick, given: Candidate, tol: float, match: float) -> Finding | None:
     """b is not optimal. Say where it came from, if a usual formula gives it to within `match`."""
     if given.b is None or best.has_b(given, tol):
         return None
@@ -123,23 +123,23 @@ def wrong_intercept(best: Optimum, given: Candidate, tol: float, match: float) -
     return Finding("wrong b", f"b = {b} is not optimal{whose}.{source} {remedy}")
 
 
-def how_to_find_b(best: Optimum) -> str:
+def how_to_find_b(best: Yardstick) -> str:
     """Say what fixes b at the optimum, whatever the candidate's own w makes of it."""
-    if best.svm.penalty == "squared_hinge":
+    if best.svm.loss.ridged:
         return "Use b = yᵢ(1 − αᵢ/(2Cᵢ)) − w·xᵢ on a support vector."
     if best.high - best.low > ON_MARGIN * max(1, abs(best.b)):
         return "No row on the margin fixes b here. Take it from the range that every row allows."
     row = best.problem.rows[abs(best.z).argmin()]
-    limit = "αᵢ > 0" if best.svm.penalty == "hard" else "0 < αᵢ < Cᵢ"
+    limit = "αᵢ > 0" if best.svm.loss.hard else "0 < αᵢ < Cᵢ"
     return (
         f"Use b = yᵢ − w·xᵢ on a row that lies on the margin, as row {row} "
         f"does, and any row with {limit}."
     )
 
 
-def _averaged_sets(best: Optimum, given: Candidate) -> list[tuple[Vector, str]]:
+def _averaged_sets(best: Yardstick, given: Candidate) -> list[tuple[Vector, str]]:
     inside = best.z > np.sqrt(np.finfo(float).eps)
-    kind = "bounded ones (α = C)" if best.svm.penalty == "hinge" else "ones with slack"
+    kind = "bounded ones (α = C)" if best.svm.loss.capped else "ones with slack"
     name = f"all the support vectors, including the {kind}, which lie inside the margin"
     alphas = [best.problem.counted(each) for each in (given.alpha, best.alpha) if each is not None]
     supports = [alpha > cut * alpha.max() for alpha in alphas for cut in CUT_OFFS]

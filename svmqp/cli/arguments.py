@@ -100,7 +100,7 @@ def add_class_weight_option(group: Any) -> None:
 def class_weight(args: argparse.Namespace, classes: Sequence[str] = ("-1", "1")) -> Any:
     """Return None, "balanced", or weights by sign. `classes` names the −1 and the +1 class.
 
-    Classes that are words may also be called −1 and 1.
+    Classes that are words may also be called −1 and 1. Three or more give weights by their place.
 
     >>> class_weight(argparse.Namespace(class_weight=["Yes=5,-1=0.5"]), ["no", "yes"])
     {1: 5.0, -1: 0.5}
@@ -111,13 +111,14 @@ def class_weight(args: argparse.Namespace, classes: Sequence[str] = ("-1", "1"))
     if not re.fullmatch(f"(?:{WEIGHTED})+", text):
         raise InputError(f"--class-weight is {quoted(text)}. Write balanced, or pairs like 1=5.")
     numbered = all(map(is_number, classes)) or {"-1", "1"} & set(classes)
-    names = [*classes, *(() if numbered else ("-1", "1"))]
+    names = [*classes, *(() if numbered or classes[2:] else ("-1", "1"))]
     weights = {}
     for name, weight in re.findall(WEIGHTED, text):
-        sign = 1 if names.index(find_class(names, name, "--class-weight")) % 2 else -1
-        if sign in weights:
+        place = names.index(find_class(names, name, "--class-weight"))
+        key = place if classes[2:] else 1 if place % 2 else -1
+        if key in weights:
             raise InputError(f"--class-weight names the class {quoted(name)} twice. Keep one.")
-        weights[sign] = number(weight)
+        weights[key] = number(weight)
     return weights
 
 

@@ -15,9 +15,9 @@ from svmqp.core.matrix_space import COPY_ENTRIES
 from svmqp.errors import InputError
 from svmqp.estimator import layout
 from svmqp.estimator.base import KernelFunction, WithKernel
-from svmqp.estimator.classes import Classes, read_classes
 from svmqp.estimator.fits import Fit, Fitter
-from svmqp.estimator.multiclass import State, fit_pairs
+from svmqp.estimator.schemes import fit_pairs
+from svmqp.multiclass import Classes, State, read_classes
 from svmqp.solvers.protocol import Solver
 
 

@@ -1,6 +1,5 @@
 """Solve and prove the problems of one call of `fit`, and keep what an estimator needs of each."""
 
-import time
 import warnings
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -14,12 +13,11 @@ from svmqp.core.arithmetic import Rows, Vector, to_float
 from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.problem import Problem
 from svmqp.errors import InputError, NotCertifiedError
+from svmqp.multiclass import Budget
 from svmqp.pipeline.describing import is_flat
 from svmqp.pipeline.solution import Solution
 from svmqp.pipeline.solving import solve
 
-# Once the time is up, the next problem gets this many seconds, and so reports the limit itself.
-NO_TIME = 1e-9
 # scikit-learn's `tol` tightens a proof no further. Beyond it float64 often will not do, and
 # longer numbers may take minutes.
 TIGHTEST = 1e-10
@@ -53,10 +51,9 @@ class Fitter:
     def __init__(self, solver: Any, tol: Any, proof_tol: Any, time_limit: Any) -> None:
         if tol is not None and not (isinstance(tol, Real) and float(tol) > 0):
             raise InputError(f"tol must be a positive number, not {tol!r}.")
-        self.solver, self.required, self.limit = solver, proof_tol, time_limit
+        self.solver, self.required, self.budget = solver, proof_tol, Budget(time_limit)
         wished = DEFAULT_TOLERANCE if tol is None else max(float(tol), TIGHTEST)
         self.wished = wished if proof_tol is None and wished < DEFAULT_TOLERANCE else None
-        self.start: float | None = None
 
     def __call__(self, problem: Problem, rows: Rows | None = None) -> Fit:
         """Fit a problem on these `rows` of the training set, or on all of them."""
@@ -77,12 +74,7 @@ class Fitter:
         return solution
 
     def _to(self, problem: Problem, tol: float | None) -> Solution:
-        left = self.limit
-        if self.start is None:
-            self.start = time.monotonic()
-        elif left is not None:
-            left = max(left - (time.monotonic() - self.start), NO_TIME)
-        return solve(problem, solver=self.solver, tol=tol, time_limit=left)
+        return solve(problem, solver=self.solver, tol=tol, time_limit=self.budget.left())
 
 
 def _report_flat(problem: Problem) -> None:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from svmqp.core.arithmetic import Rows, Vector
-from svmqp.estimator.classes import Classes
 from svmqp.estimator.fits import Fit
+from svmqp.multiclass import Classes
 
 
 def support_arrays(fits: list[Fit], classes: Classes) -> tuple[Rows, Vector, Vector]:

@@ -12,10 +12,10 @@ from svmqp.core.arithmetic import Matrix, Vector
 from svmqp.core.machines import SVMProblem, SVRProblem
 from svmqp.errors import InputError
 from svmqp.estimator.base import Certified
-from svmqp.estimator.classes import read_classes
 from svmqp.estimator.fits import Fit, Fitter
-from svmqp.estimator.multiclass import fit_against_rest
+from svmqp.estimator.schemes import fit_against_rest
 from svmqp.estimator.scoring import Planes
+from svmqp.multiclass import read_classes
 from svmqp.solvers.protocol import Solver
 
 

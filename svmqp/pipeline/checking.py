@@ -72,7 +72,7 @@ def check_kkt(
     w = w if w is None or linear else problem.counted(w)
     alpha = alpha if alpha is None else _by_row(prover, alpha)
     with within_memory(), np.errstate(all="ignore"):
-        answer, notes = _completed(prover, w, _unknowns(problem, unknowns, exact), alpha)
+        answer, notes = _completed(prover, w, read_unknowns(problem, unknowns, exact), alpha)
         return prover(answer, per_row=per_row).noted(*notes)
 
 
@@ -85,7 +85,7 @@ def _vector(values: Any, name: str, size: int) -> Vector | None:
     return array
 
 
-def _unknowns(problem: Problem, given: dict[str, Any], exact: bool) -> dict[str, Any]:
+def read_unknowns(problem: Problem, given: dict[str, Any], exact: bool) -> dict[str, Any]:
     """Read b, ρ and ε exactly. One class takes b for −ρ."""
     read = {name: _vector(value, name, 1) for name, value in given.items()}
     values = {name: rationals(x, decimal=exact)[0] for name, x in read.items() if x is not None}

@@ -7,9 +7,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR, LinearSVC, NuSVC, OneClassSVM
+from sklearn.svm import SVC, LinearSVC
 
-from svmqp import audit
+from svmqp import SVMClassifier, audit
 from svmqp.errors import InputError, NotConvexError
 
 
@@ -112,7 +112,8 @@ def test_w_shifted_by_a_column_is_rejected_with_the_failing_condition(data):
 def test_linear_svc_on_shifted_data_has_a_penalised_intercept(data):
     X, y = data[0] + 5, data[1]
     model = LinearSVC(loss="hinge", max_iter=10**6, random_state=0).fit(X, y)
-    result, best = audit(model, X, y), SVC(kernel="linear", tol=1e-9).fit(X, y)
+    assert audit(model, X, y).problem.intercept == "penalised"
+    result, best = audit(model, X, y, intercept="free"), SVC(kernel="linear", tol=1e-9).fit(X, y)
     assert not result.ok
     assert "intercept was penalised" in repr(result)
     assert result.optimum.b == pytest.approx(best.intercept_[0], rel=1e-3)
@@ -122,7 +123,7 @@ def test_linear_svc_on_shifted_data_has_a_penalised_intercept(data):
 def test_linear_svc_is_ok_once_its_intercept_is_nearly_free(data):
     weights = np.linspace(0.1, 3, 60)
     model = LinearSVC(intercept_scaling=100, class_weight="balanced", tol=1e-9, dual=False)
-    result = audit(model.fit(*data, weights), *data, sample_weight=weights)
+    result = audit(model.fit(*data, weights), *data, sample_weight=weights, intercept="free")
     assert result.ok
     assert "squared hinge" in result.differences[1]
 
@@ -131,16 +132,16 @@ def test_linear_svc_is_ok_once_its_intercept_is_nearly_free(data):
     ("settings", "words"),
     [
         ({"fit_intercept": False}, "no intercept"),
-        ({"penalty": "l1"}, "‖w‖₁"),
         ({"multi_class": "crammer_singer"}, "Crammer"),
     ],
 )
 def test_linear_svc_says_how_its_problem_differs(data, settings, words):
-    result = audit(LinearSVC(random_state=0, **settings).fit(*data), *data)
+    result = audit(LinearSVC(random_state=0, tol=1e-6, **settings).fit(*data), *data)
     assert words in " ".join(result.differences)
+    assert result.ok
 
 
-@pytest.mark.parametrize("kind", [NuSVC, SVR, OneClassSVM, LogisticRegression])
+@pytest.mark.parametrize("kind", [SVMClassifier, LogisticRegression])
 def test_other_models_are_refused_by_name(data, kind):
     with pytest.raises(InputError, match=f"Cannot audit {kind.__name__}"):
         audit(kind().fit(*data), *data)
@@ -153,7 +154,10 @@ def test_what_cannot_be_judged_is_refused(data):
         "not fitted": (SVC(), X, y),
         "no best estimator": (GridSearchCV(SVC(), {}), X, y),
         "cannot transform": (make_pipeline(StandardScaler(), SVC()), X, y),
-        "multiclass": (SVC().fit(X, three), X, three),
+        "penalty='l1'": (LinearSVC("l1").fit(X, y), X, y),
+        "crammer_singer": (LinearSVC(multi_class="crammer_singer", tol=1).fit(X, three), X, three),
+        "labels are 0, 1 and 2": (SVC().fit(X, three), X, y),
+        "Give y too": (model, X),
         "labels are -1 and 1": (model, X, y + 1),
         "two classes": (model, X, three),
         "2 columns": (model, X[:, :2], y),

@@ -67,22 +67,23 @@ def test_nine_digit_data_is_found_behind_eight_digit_vectors(data, libsvm_text, 
 
 
 def test_a_liblinear_file_is_read_with_its_bias_and_label_order(data, saved):
-    best = solve(SVMProblem(*data, C=1))
+    best = solve(SVMProblem(*data, C=1, intercept="penalised", intercept_scaling=10))
     numbers = "\n".join(str(-value) for value in [*best.w, best.b / 10])
     result = audit(saved(LIBLINEAR.format("L2R_L1LOSS_SVC_DUAL", "-1 1", 10, numbers)), *data)
     assert result.ok
     assert "penalised" in result.differences[0]
     result = audit(saved(LIBLINEAR.format("MCSVM_CS", "1 -1", -1, "1 -1\n2 -2\n0 0")), *data)
     assert (result.ok, result.w.tolist(), result.b) == (False, [2, 4, 0], 0)
+    best = solve(SVMProblem(*data, C=2, intercept="none"))
     assert result.distance == pytest.approx(np.linalg.norm(best.w - [2, 4, 0]))
 
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("c_svc", "nu_svc", "nu_svc"),
-        ("c_svc", "epsilon_svr", "epsilon_svr"),
-        ("nr_class 2", "nr_class 3", "multiclass"),
+        ("c_svc", "svdd", "svdd"),
+        ("nr_class 2", "nr_class 3", "2 values for label, not 3"),
+        ("label 1 -1", "label 1 1", "different labels"),
         ("rho ", "rho nan ", "line 8 has 2 values"),
         ("rho", "ro", "no line for rho"),
         ("total_sv ", "total_sv 1", "header promises"),
@@ -102,6 +103,8 @@ def test_a_file_that_cannot_be_judged_is_refused(data, libsvm_text, saved, old, 
 def test_other_files_are_refused_and_a_pickle_is_not_loaded(data, saved, tmp_path):
     with pytest.raises(InputError, match="L2R_LR"):
         audit(saved(LIBLINEAR.format("L2R_LR", "1 -1", -1, "1\n2\n3")), *data)
+    with pytest.raises(InputError, match="‖w‖₁"):
+        audit(saved(LIBLINEAR.format("L1R_L2LOSS_SVC", "1 -1", -1, "1\n2\n3")), *data)
     with pytest.raises(InputError, match="Cannot open"):
         audit(tmp_path / "missing", *data)
     (tmp_path / "pickled").write_bytes(pickle.dumps(SVC().fit(*data)))
@@ -121,8 +124,8 @@ def test_a_damaged_file_is_read_as_finite_numbers_or_refused(data, libsvm_text, 
         at = rng.randrange(len(text))
         with suppress(InputError):
             model = read_model_file(
-                saved(text[:at] + rng.choice(junk) + text[at + rng.choice([0, 1, 9]) :]), 3
-            )
+                saved(text[:at] + rng.choice(junk) + text[at + rng.choice([0, 1, 9]) :])
+            ).planes[0]
             assert np.isfinite(
                 [model.b, *(model.coefficients if model.w is None else model.w)]
             ).all()

@@ -44,13 +44,13 @@ def test_only_the_right_w_passes_beside_a_b_that_swamps_it(data, plane, unit, C,
     X, y = unit * data[0], data[1]
     best = solve(SVMProblem(X, y, C))
     assert abs(best.b) == pytest.approx(1, abs=1e-3)
-    assert audit(plane(factor * best.w, best.b), X, y, C=C).ok == (factor == 1)
+    assert audit(plane(factor * best.w, best.b), X, y, C=C, intercept="free").ok == (factor == 1)
 
 
 def test_an_error_in_a_small_weight_on_a_large_feature_is_seen(plane):
     X, y = [[1e-4, 1], [1e-4, -1], [-1e-4, 1], [-1e-4, -1]], [1, 1, -1, -1]
-    assert audit(plane([4e-4, 0], 0.5), X, y, C=1)
-    assert failing(audit(plane([4e-4, 4e-6], 0.5), X, y, C=1)) == ["differences"]
+    assert audit(plane([4e-4, 0], 0.5), X, y, C=1, intercept="free")
+    assert failing(audit(plane([4e-4, 4e-6], 0.5), X, y, C=1, intercept="free")) == ["differences"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_a_file_is_read_with_the_numbering_that_fits(
 
 def test_a_plane_is_moved_only_past_a_first_column_that_is_empty(data, plane):
     X, y = data
-    best = solve(SVMProblem(X, y, 1))
+    best = solve(SVMProblem(X, y, 1, intercept="penalised"))
     path = plane(best.w, best.b)
     assert audit(path, np.pad(X, ((0, 0), (1, 0))), y)
     assert audit(path, np.pad(X, ((0, 0), (0, 1))), y)
