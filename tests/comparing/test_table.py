@@ -136,7 +136,7 @@ def test_a_refusal_by_one_solver_or_of_one_problem_loses_no_other_row():
 
     whole = cp.Problem(cp.Minimize(cp.square(cp.Variable(integer=True))))
     table = compare_solvers([SVMProblem(*THREE), whole], [Picky(), "clarabel"], repeats=0)
-    assert [row.status for row in table] == ["refused", "optimal", "optimal", "refused", "refused"]
+    assert [row.status for row in table] == ["refused", *["optimal"] * 2, *["not convex"] * 2]
     assert "I take no hard margin" in repr(table)
 
 
