@@ -44,6 +44,9 @@ TIGHTER = 1e-11
 # In place of polish, it goes on until float64 should prove the scores, but not into its rounding.
 GOING_ON_GAP = 2e-8
 TIGHTEST = 1e-13
+# Sweeps go to this violation, or under a squared loss until the gap times ‖x‖² is about this.
+SWEPT = 1e-10
+SWEPT_GAP = 1e-7
 # Newton's method gets a kernel's features in place of its matrix if they are this much fewer.
 LOW_RANK = 2
 # A cvxpy solver first gets rows as they are if their length is within this factor of 1.
@@ -279,14 +282,13 @@ def _first_plans(job: "Job", task: "Task") -> Iterator[Plan]:
     """Yield each solver's first run. The screen is made only when its turn comes."""
     svm, form = job.svm, task.form
     swept = form != "primal" and not job.screening and sweeps.suits(svm)
-    by_sweeps = Plan(find_solver("smo"), "dual", options={"max_iter": sweeps.MOST_VISITS * svm.n})
     if swept and not task.textbook:
-        yield by_sweeps
+        yield _by_sweeps(job)
     pays = screening_pays(svm, native=not task.compare and form != "dual")
     reduction = job.screen.reduction if job.screens(pays) else None
     target = reduction.small if reduction else svm
     if swept and task.textbook and target.stated().n > ALWAYS_CVXPY_ROWS:
-        yield by_sweeps
+        yield _by_sweeps(job)
     start = job.screen.guess.answer if reduction and not task.compare else None
     solvers = _solvers(target, task, screened=reduction is not None)
     factorable = not svm.space.linear and target.stated().n <= LARGEST_KERNEL_FACTOR
@@ -309,6 +311,15 @@ def _first_plans(job: "Job", task: "Task") -> Iterator[Plan]:
             options=options,
             start=None if crawled else start,
         )
+
+
+def _by_sweeps(job: "Job") -> Plan:
+    """Wide rows leave too many free rows to factor, so one run goes all the way."""
+    svm, tol = job.svm, min(SWEPT, job.tol / 100)
+    if svm.loss.ridged:  # The gap is then the square of the violation.
+        tol = min(job.tol, math.sqrt(SWEPT_GAP / svm.costs.sum()) / (svm.space.radius or 1))
+    options = {"max_iter": sweeps.MOST_VISITS * svm.n}
+    return Plan(find_solver("smo"), "dual", tol=tol, options=options, in_place_of_polish=True)
 
 
 def _solvers(svm: Instance, task: "Task", *, screened: bool) -> list[tuple[str, Form]]:

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 # About a third of a second in the interpreter, counted in rows visited: the price of loading Numba.
 INTERPRETED_WORK = 300_000
 # The further price of compiling, which only the first process after an install pays.
@@ -46,7 +48,13 @@ allowance = Allowance()
 
 
 def row_arrays(X: Any) -> tuple[Any, Any, Any]:
-    """Return a CSR matrix's arrays. Compiled code need not test unsigned indices for a sign."""
+    """Return where each row starts, the columns, which dense rows leave out, and the values.
+
+    The indices are unsigned, so that compiled code need not test them for counting from the end.
+    """
+    if isinstance(X, np.ndarray):
+        starts = X.shape[1] * np.arange(len(X) + 1, dtype=np.uint32)
+        return starts, starts[:0], X.ravel()
     starts, columns = (each.view(f"u{each.itemsize}") for each in (X.indptr, X.indices))
     return starts, columns, X.data
 

@@ -1,4 +1,4 @@
-"""A native solver for the primal. It needs only NumPy and SciPy, so nothing is compiled."""
+"""A native solver for the primal. Only on large sparse data is any of it compiled."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from svmqp.solvers.multipliers import multiplier_iterates
 from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations, unit_at
 from svmqp.solvers.protocol import Claim, Settings, Traits
 
-# The interior-point method factors a matrix over all rows or all columns, up to this many.
+# The interior-point method factors a matrix over all rows or all columns, up to this many: for
+# sparse rows, on which conjugate gradients are cheap, and for dense rows or a kernel.
 LARGEST_FACTOR = 1000
 LARGEST_KERNEL_FACTOR = 2500
 # Having failed to halve the violation for so many iterates, a method has met its rounding.
@@ -63,11 +64,8 @@ def _iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
     space = svm.space
     if svm.loss.ridged and svm.n > SMOOTH_ROWS:
         yield from _smooth_iterates(svm, settings)
-    if (
-        min(svm.n, space.width) <= LARGEST_FACTOR
-        if space.linear
-        else svm.n <= LARGEST_KERNEL_FACTOR
-    ):
+    size = min(svm.n, space.width) if space.linear else svm.n
+    if size <= (LARGEST_FACTOR if space.is_sparse and space.linear else LARGEST_KERNEL_FACTOR):
         yield from interior_iterates(svm, settings.start)
     else:
         yield from multiplier_iterates(svm, settings)

@@ -50,7 +50,9 @@ class SmoSolver:
         if svm.n <= BLOCK:
             allowance.extend()
         if swept := sweeps.suits(svm):
-            alpha, visits = sweeps.by_sweeps(svm, tol * svm.target_size / 4, most, settings)
+            alpha, visits, slow = sweeps.by_sweeps(svm, tol * svm.target_size / 4, most, settings)
+            if slow and most <= sweeps.MOST_VISITS * svm.n:  # The limit would be met anyway.
+                most = visits
         run = Decomposition(svm, alpha)
         run.steps = visits
         status = run.optimise(tol, most, settings)
@@ -65,7 +67,7 @@ class SmoSolver:
             b=run.offsets(),
             alpha=run.alpha,
             iterations=run.steps,
-            stopped_short=crawled,
+            stopped_short=crawled and run.violation > DEFAULT_TOLERANCE,
             method=sweeps.METHOD * swept,
         )
 

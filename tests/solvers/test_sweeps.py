@@ -29,21 +29,37 @@ def compiling(monkeypatch):
     monkeypatch.setattr(allowance, "left", 0)
 
 
-def test_one_move_follows_the_formula_and_a_blocked_row_is_set_aside():
-    # Row 0 is x = 2 with y = 1. Row 1 is x = −10 with y = −1, and ends far outside its margin.
-    table = np.array([[0, 1, 0, 9, 0, 4 + 1], [0, -1, -9, 0, 0, 100 + 1]], dtype=float)
-    rows, w = np.array([0, 1]), np.zeros(1)
-    matrix = np.array([0, 1, 2]), np.array([0, 0]), np.array([2.0, -10.0])
-    found = sweeps.sweep(*matrix, table, rows, w, 0.0, 0.0, 1.0, 0.5)
-    step = sweeps.RELAXATION / 5
-    assert found == pytest.approx((1, 1, step, step))
-    assert [*table[:, 0], *w] == pytest.approx([step, 0, 2 * step])
+@pytest.mark.parametrize("columns", [[0, 0], []], ids=["sparse", "dense"])
+def test_one_move_follows_the_formula_and_a_blocked_row_is_set_aside(columns):
+    # Row 0 is x = 2 with y = 1. Row 1 is x = −10 with y = −1, and is far outside its margin.
+    table = np.array([[0, 1, 1, 0, 9, 0, 1 / 5, 0], [0, -1, -1, -9, 0, 0, 1 / 101, 0]])
+    rows, w = np.array([0, 1]), np.array([0.25])
+    matrix = np.array([0, 1, 2]), np.array(columns, dtype=int), np.array([2.0, -10.0])
+    found = sweeps.sweep(*matrix, table, rows, w, 0.0, 1.0, 0.5, 1.4, 0.0, 1)
+    step = 1.4 * 0.5 / 5
+    assert found == pytest.approx((1, 0.5, step, True))
+    assert [rows[0], *table[:, 0], *w] == pytest.approx([0, step, 0, 0.25 + 2 * step])
+
+
+@pytest.mark.parametrize("intercept", ["free", "none", "penalised"])
+@pytest.mark.parametrize("kind", ["dense", "tube", "line"])
+def test_sweeps_solve_dense_rows_and_regressions_with_any_intercept(kind, intercept):
+    X, y = words(650, 3000)
+    targets, rest = np.sin(np.arange(650)) + y, {"intercept": intercept, "intercept_scaling": 3}
+    if kind == "dense":
+        problem = SVMProblem(X[:350].toarray(), y[:350], 10, **rest)
+    else:
+        problem = svmqp.SVRProblem(X, targets, 3, 0.2 * (kind == "tube"), **rest)
+    alpha, _, crawled = sweeps.by_sweeps(problem.instance, 1e-11, 10**9, Settings())
+    assert not crawled
+    assert svmqp.check_kkt(problem, alpha=problem.shown_alpha(alpha)).ok
+    assert svmqp.solve(problem).solver == "smo"
 
 
 @pytest.mark.parametrize("settings", [*PENALTIES.values(), {"C": 1e-3}])
 def test_sweeps_alone_reach_the_optimum_of_newtons_method(settings):
     problem = SVMProblem(*words(), sample_weight=np.arange(900) % 9 / 4, **settings)
-    alpha, _ = sweeps.by_sweeps(problem.instance, 1e-10, 10**9, Settings())
+    alpha, *_ = sweeps.by_sweeps(problem.instance, 1e-10, 10**9, Settings())
     proof = svmqp.check_kkt(problem, alpha=problem.spread(alpha))
     assert proof.ok
     assert proof.lower == pytest.approx(svmqp.solve(problem, solver="newton").objective, rel=1e-8)
