@@ -1,7 +1,6 @@
 """`svmqp judge`."""
 
 import argparse
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -13,7 +12,6 @@ from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record
 from svmqp.comparing.returned import read_returned
 from svmqp.core.instance import FORMS
-from svmqp.core.machines import SVMProblem
 from svmqp.core.problem import Problem
 from svmqp.display import as_text, listed
 from svmqp.errors import InputError, NotCertifiedError
@@ -55,12 +53,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _findings(problem: Problem, given: dict[str, Any], tol: float) -> list[Finding]:
-    """`diagnose` knows the mistakes of the two-class SVM with a free b, and of no other machine."""
-    if check_kkt(problem, **given, tol=tol).ok:
-        remedy = "Ask the solver for a tighter tolerance, and have it write 17 digits."
-        return [Finding("inaccurate", f"The answer passes at a tolerance of {tol:g}. {remedy}")]
-    if isinstance(problem, SVMProblem) and problem.intercept == "free":
-        with suppress(NotCertifiedError):
-            rounded = Finding("inaccurate", "The numbers are an optimum's, but rounded or rough.")
-            return list(diagnose(problem, **given, tol=tol)) or [rounded]
-    return []
+    try:
+        found = list(diagnose(problem, **given, tol=tol))
+    except NotCertifiedError:  # There is no optimum to hold the answer against.
+        return []
+    remedy = "Ask the solver for a tighter tolerance, and have it write 17 digits."
+    return found or [Finding("inaccurate", f"No mistake shows at a tolerance of {tol:g}. {remedy}")]

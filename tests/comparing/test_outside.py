@@ -60,7 +60,10 @@ def test_highs_alone_solves_an_export_and_its_answer_is_verified(options, form, 
     np.savetxt("off.txt", x * 1.01)
     assert main(["judge", "x.txt", *words]) == main(["judge", "named.txt", *words[:-2]]) == 0
     assert main(["judge", "off.txt", *words]) == 1
-    assert capsys.readouterr().out.splitlines()[-1].startswith("NOT VERIFIED")
+    *_, finding, verdict = capsys.readouterr().out.splitlines()
+    assert verdict.startswith("NOT VERIFIED")
+    assert ": " in finding
+    assert not finding.startswith("inaccurate")
 
 
 def test_a_mat_file_holds_the_matrices():
