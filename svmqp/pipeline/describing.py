@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Up to this many entries of w get a line each in a report, when they have names.
 NAMED_WEIGHTS = 13
+# The gap before polish takes a check of its own, so it is shown up to this many values of X or K.
+QUICK_ENTRIES = 10**7
 SYMBOLS = {"b": "b", "rho": "ρ", "epsilon": "ε"}
 # A score this close to the margin or the tube, in its own unit, is counted as on it.
 ON_THE_EDGE = 1e-9
@@ -29,7 +31,7 @@ def facts(solution: "Solution") -> dict[str, str]:
     lines = {"solver": solution.solver, "claimed status": solution.status[:40]}
     if not solution.has_answer:
         return lines
-    problem, before, support = solution.problem, solution.before_polish, solution.support
+    problem, support = solution.problem, solution.support
     lines |= {"objective": number(solution.objective, 10), **_weights(solution)}
     lines |= {SYMBOLS[name]: number(value) for name, value in solution.unknowns.items()}
     if problem.classes is not None:
@@ -38,7 +40,9 @@ def facts(solution: "Solution") -> dict[str, str]:
     lines["support vectors"] = f"{len(support):,}{rows}"
     if problem.nu or problem.kind.tube:
         lines |= _shares(solution)
-    lines["gap before polish"] = number(None if before is None else before.relative_gap, 2)
+    if problem.instance.space.entries <= QUICK_ENTRIES:
+        before = solution.before_polish
+        lines["gap before polish"] = number(None if before is None else before.relative_gap, 2)
     return lines | {"gap after": number(solution.certificate.relative_gap, 2)}
 
 
