@@ -40,9 +40,14 @@ class Witness(Displayable):
         """The common point in float64."""
         return None if self.exact_point is None else floats(self.exact_point)
 
+    @property
+    def is_about_origin(self) -> bool:
+        """Whether it rules out only planes through the origin."""
+        return bool(self.weights.sum() == 1)
+
     def sentence(self) -> str:
         """State the fact."""
-        if self.weights.sum() == 1:
+        if self.is_about_origin:
             return (
                 f"The origin is a mean of yᵢxᵢ over rows {vector(self.rows, 8)}, so no plane "
                 "through it separates them."

@@ -18,6 +18,7 @@ from svmqp.errors import InputError
 
 CLASSIFYING = {"hinge": HINGE, "squared_hinge": SQUARED_HINGE}
 REGRESSING = {"epsilon_insensitive": HINGE, "squared_epsilon_insensitive": SQUARED_HINGE}
+SETTINGS = {"nu": "ν", "C": "C", "epsilon": "ε"}
 # A float ν stands for the fraction that rounds to it, if there is one with so small a denominator.
 SIMPLE_DENOMINATOR = 10**7
 
@@ -178,7 +179,8 @@ class NuSVMProblem(_Labelled):
         self._read_points(X, feature_names)
         self._read_labels(y, sample_weight, class_weight)
         sides = [fraction(self.exact_cost(self.counted(self.y) == sign)) for sign in (-1, 1)]
-        self.nu = _read_nu(nu, 2 * min(sides) / sum(sides))
+        self.largest_nu = 2 * min(sides) / sum(sides)
+        self.nu = _read_nu(nu, self.largest_nu)
         self._finish(kernel, gamma, degree, coef0)
 
     def _described(self) -> str:

@@ -51,6 +51,7 @@ class Problem:
     loss: str = "hinge"
     epsilon: Any = 0
     nu: Any = 0
+    largest_nu: Any = 1
     intercept: str = "free"
     intercept_scaling: Any = 1
     row_loss: Loss = HINGE

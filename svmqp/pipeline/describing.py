@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svmqp.check.accuracy import W_ERROR, W_IS_ZERO
-from svmqp.core.arithmetic import floats, to_float
+from svmqp.core.arithmetic import Vector, floats, to_float
+from svmqp.core.problem import Problem
 from svmqp.display import Block, Heading, number, vector
 
 if TYPE_CHECKING:
@@ -59,22 +60,35 @@ def _weights(solution: "Solution") -> dict[str, str]:
     return weights
 
 
-def _shares(solution: "Solution") -> dict[str, str]:
-    """Count the rows that pay, and give the two shares of the weight that ν lies between."""
-    problem, proof = solution.problem, solution.certificate
+def paying(solution: "Solution") -> Vector:
+    """Tell which rows of positive weight are inside the margin, outside the tube, or outliers."""
+    proof = solution.certificate
     edge = max(ON_THE_EDGE * proof.score_unit, 2 * proof.score_rounding)
-    paying = (solution.shortfalls() > edge).reshape(-1, len(problem.rows)).any(axis=0)
-    errors = "margin errors" if problem.classes is not None else "outliers"
-    errors = "outside the tube" if problem.kind.tube else errors
-    lines = {errors: f"{np.count_nonzero(paying):,}"}
-    if problem.nu:
-        shares = problem.statement.costs / problem.statement.costs.sum()
-        support = np.isin(problem.rows, solution.support)
-        lines[f"share of {errors.replace('outside', 'rows outside')} (≤ ν)"] = number(
-            shares @ paying, 4
-        )
-        lines["share of support vectors (≥ ν)"] = number(shares @ support, 4)
-    return lines
+    return np.asarray((solution.shortfalls() > edge).reshape(-1, len(solution.problem.rows)).any(0))
+
+
+def payers(problem: Problem) -> str:
+    """Return the machine's name for the rows that are `paying`."""
+    if problem.kind.tube:
+        return "rows outside the tube"
+    return "outliers" if problem.classes is None else "margin errors"
+
+
+def nu_shares(solution: "Solution") -> dict[str, float]:
+    """Return the two shares of the weight that ν lies between, by their names."""
+    problem = solution.problem
+    shares = problem.statement.costs / problem.statement.costs.sum()
+    return {
+        f"share of {payers(problem)} (≤ ν)": shares @ paying(solution),
+        "share of support vectors (≥ ν)": shares @ np.isin(problem.rows, solution.support),
+    }
+
+
+def _shares(solution: "Solution") -> dict[str, str]:
+    name = payers(solution.problem).removeprefix("rows ")
+    shares = nu_shares(solution) if solution.problem.nu else {}
+    lines = {name: f"{np.count_nonzero(paying(solution)):,}"}
+    return lines | {name: number(share, 4) for name, share in shares.items()}
 
 
 def remarks(solution: "Solution") -> list[Block]:
@@ -95,7 +109,7 @@ def remarks(solution: "Solution") -> list[Block]:
             )
     if problem.kind.tube and not len(solution.support):
         lines.append("The tube holds every row, so w = 0 and there are no support vectors.")
-    elif problem.nu and not problem.kind.tube and is_flat(solution):
+    elif decides_nothing(solution):
         lines.append(
             "At this ν the optimum is w = 0 and ρ = 0, so every score is 0 and decides nothing. "
             "A larger ν, or another kernel, may give a margin."
@@ -106,6 +120,11 @@ def remarks(solution: "Solution") -> list[Block]:
             "list other support vectors."
         )
     return lines
+
+
+def decides_nothing(solution: "Solution") -> bool:
+    """Tell whether a machine that finds ρ has w = 0, and so ρ = 0 and every score 0."""
+    return solution.rho is not None and is_flat(solution)
 
 
 def is_flat(solution: "Solution") -> bool:

@@ -13,7 +13,7 @@ from svmqp.optima.separation import Separability
 from svmqp.pipeline.solution import Solution
 from svmqp.pipeline.verification import Verification
 from svmqp.plots.boundary import plot_boundary, plot_data
-from svmqp.plots.hulls import plot_hulls
+from svmqp.plots.hulls import has_hulls, plot_hulls
 from svmqp.plots.profile import plot_profile
 from svmqp.plots.residuals import plot_comparison, plot_conditions
 
@@ -37,8 +37,7 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
-    >>> from svmqp import SVMProblem
-    >>> from svmqp import Problem, verify
+    >>> from svmqp import SVMProblem, verify
     >>> plot(verify(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))).get_xlabel()
     'x₁'
     """
@@ -57,6 +56,8 @@ def plot(result: object, *, ax: Axes | None = None) -> Axes:
             return plot_boundary(best, ax=ax)
         case NotSeparableError(witness=Witness() as found) | (Witness() as found):
             return plot_hulls(found, ax=ax)
+        case Separability() if result.witness is None and not has_hulls(result.problem):
+            return plot_boundary(result.problem, ax=ax)
         case Separability():
             return plot_hulls(result.witness or result.problem, ax=ax)
     if hasattr(result, "dual_function"):  # A Program, whose module needs SymPy.

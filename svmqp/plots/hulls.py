@@ -16,9 +16,10 @@ from scipy.spatial import ConvexHull, QhullError
 
 from svmqp.check.witness import Witness
 from svmqp.core.arithmetic import Vector, floats
-from svmqp.errors import NotSeparableError
+from svmqp.core.problem import Problem
+from svmqp.errors import InputError, NotSeparableError
 from svmqp.plots.fit import Fit, Result, sample
-from svmqp.plots.marks import draw_levels, draw_points, frame, level_keys
+from svmqp.plots.marks import draw_levels, draw_points, frame, is_crowded, level_keys
 from svmqp.plots.style import COLOURS, GREY, INK, RED, SIGNS, axes_for, class_keys, finish, key
 from svmqp.plots.view import is_flat, view_of_data, view_of_fit
 
@@ -44,7 +45,6 @@ def plot_hulls(result: Result | Witness, *, ax: Axes | None = None) -> Axes:
     Examples
     --------
     >>> from svmqp import SVMProblem
-    >>> from svmqp import Problem
     >>> xor = SVMProblem([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1])
     >>> plot_hulls(xor).get_title()
     'Not separable: a point lies in both hulls'
@@ -55,31 +55,43 @@ def plot_hulls(result: Result | Witness, *, ax: Axes | None = None) -> Axes:
         fit = Fit.of(result)
     except NotSeparableError as error:
         return _plot_witness(error.witness, ax)
+    if not has_hulls(fit.problem):
+        raise InputError(
+            "The dual weights a point in each of two hulls only if there are two classes and a "
+            "free intercept, so this problem has no such picture. Use plot_boundary or "
+            "plot_slackness."
+        )
     view, y = view_of_fit(fit, lifted=True), fit.problem.instance.y
     rows, note = sample(y)
     ax = axes_for(ax)
     frame(ax, view.points, to_scale=view.to_scale)
     assert view.score is not None
-    draw_levels(ax, view.score, 2)
-    draw_hulls(ax, view.points, y, filled=fit.problem.penalty != "hinge")
+    draw_levels(ax, view.score, 2, fit.edge, fit.unit)
+    draw_hulls(ax, view.points, y, filled=not fit.problem.row_loss.capped)
     joined = draw_closest(ax, view.points, fit)
     draw_points(ax, view.points[rows], y[rows])
     title, keys = _legend(fit) if joined else ("The two hulls: α gives no point in them", [])
-    keys = [*class_keys(fit.problem), *level_keys(), *keys]
+    keys = [*class_keys(fit.problem), *level_keys(fit.problem), *keys]
     return finish(ax, fit.titled(title), view.labels, keys, note)
+
+
+def has_hulls(problem: Problem) -> bool:
+    """Tell whether the dual is about two hulls. Only Σ αᵢyᵢ = 0 makes it so."""
+    return problem.classes is not None and problem.intercept == "free"
 
 
 def _legend(fit: Fit) -> tuple[str, list[Artist]]:
     """Return the title and the keys. Only a proved answer's means are called closest."""
-    title, pair = {
-        "hard": ("The plane bisects the hulls' closest points", "closest points"),
-        "hinge": ("Closest points of the hulls as C shrinks them", "closest points"),
-        "squared_hinge": ("w joins the classes' α-weighted means", "α-weighted means"),
-    }[fit.problem.penalty]
+    loss, pair = fit.problem.row_loss, "closest points"
+    title = "The plane bisects the hulls' closest points"
+    if loss.capped:
+        title = f"Closest points of the hulls as {'ν' if fit.problem.nu else 'C'} shrinks them"
+    if loss.ridged:
+        title, pair = "w joins the classes' α-weighted means", "α-weighted means"
     if not fit.ok:
         title, pair = "The classes' α-weighted means", "α-weighted means"
     keys: list[Artist] = [key(pair, **CLOSEST)]
-    if fit.problem.penalty == "hinge":
+    if loss.capped:
         keys.append(Patch(color=GREY, alpha=0.3, label="shrunken hull"))
     return title, keys
 
@@ -91,9 +103,15 @@ def _plot_witness(witness: Witness, ax: Axes | None) -> Axes:
     used = np.searchsorted(problem.rows, witness.rows)
     ax = axes_for(ax)
     frame(ax, view.points, to_scale=view.to_scale)
+    rows = np.union1d(rows, used)
+    if witness.is_about_origin:
+        weights = np.bincount(used, floats(witness.weights), len(y))
+        draw_points(ax, view.points[rows], y[rows], weights[rows])
+        marked = "not pale" if is_crowded(weights) else "ringed"
+        title = f"Not separable through the origin:\nit is a mean of yᵢxᵢ over the {marked} rows"
+        return finish(ax, title, view.labels, class_keys(problem), note)
     draw_hulls(ax, view.points, y)
     draw_common(ax, view.points[used], witness)
-    rows = np.union1d(rows, used)
     draw_points(ax, view.points[rows], y[rows])
     keys = [
         *class_keys(problem),
@@ -123,7 +141,7 @@ def draw_closest(ax: Axes, points: Vector, fit: Fit) -> list[Artist]:
     if not all(alpha[side].sum() > 0 for side in sides):
         return []
     drawn = []
-    for sign, side in zip(SIGNS, sides, strict=True) if svm.penalty == "hinge" else ():
+    for sign, side in zip(SIGNS, sides, strict=True) if svm.loss.capped else ():
         outline = shrunken_hull(points[side], svm.costs[side] / alpha[side].sum())
         drawn.append(_polygon(ax, outline, sign, True, "shrunken"))
     means = np.array([alpha[side] @ points[side] / alpha[side].sum() for side in sides])

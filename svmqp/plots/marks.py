@@ -12,6 +12,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from svmqp.core.arithmetic import Vector
+from svmqp.core.problem import Problem
 from svmqp.plots.style import COLOURS, INK, MARKERS, SIGNS, key, width
 
 # The room left around the points, as a share of their range.
@@ -20,7 +21,7 @@ PADDING = 0.12
 MOST_STRETCH = 4.0
 # The points along each side of the grid on which a curved boundary is traced.
 GRID = 160
-# Scores that vary by less than this across the picture are constant but for rounding: w = 0.
+# Scores that vary by less than this many units across the picture differ only by rounding: w = 0.
 FLAT = 1e-10
 # More rings than this hide the boundary, so the other rows are made pale instead.
 MOST_RINGS = 60
@@ -89,10 +90,12 @@ def _rings(ax: Axes, points: Vector, alpha: Vector, size: float) -> PathCollecti
     )
 
 
-def draw_levels(ax: Axes, score: Callable[[Vector], Vector], grid: int) -> list[Artist]:
-    """Tint each class's side, and draw where the score is 0 and ±1 within the axes' limits."""
+def draw_levels(
+    ax: Axes, score: Callable[[Vector], Vector], grid: int, edge: float = 1.0, unit: float = 1.0
+) -> list[Artist]:
+    """Tint each class's side, and draw where the score is 0 and ±`edge` within the axes' limits."""
     xs, ys = np.meshgrid(np.linspace(*ax.get_xlim(), grid), np.linspace(*ax.get_ylim(), grid))
-    values = score(np.column_stack([xs.ravel(), ys.ravel()])).reshape(xs.shape)
+    values = score(np.column_stack([xs.ravel(), ys.ravel()])).reshape(xs.shape) / unit
     if np.ptp(values) < FLAT:
         # Off the levels, so that a constant score tints its side and draws no line.
         values = np.full_like(values, np.sign(values[0, 0]) / 2 * (abs(values[0, 0]) > FLAT))
@@ -103,7 +106,8 @@ def draw_levels(ax: Axes, score: Callable[[Vector], Vector], grid: int) -> list[
         region = Path.make_compound_path(*(Path(*outline) for outline in outlines))
         tint = PathPatch(region, facecolor=COLOURS[sign], alpha=0.08, linewidth=0, zorder=0)
         drawn.append(ax.add_artist(tint))
-    for name, levels, style, weight in (("boundary", [0], "-", 1.6), ("margins", SIGNS, "--", 0.9)):
+    edges = [sign * edge / unit for sign in SIGNS if edge > FLAT * unit]
+    for name, levels, style, weight in (("boundary", [0], "-", 1.6), ("margins", edges, "--", 0.9)):
         curves = [np.asarray(curve) for level in levels for curve in contours.lines(level)]
         lines = LineCollection(curves, colors=INK, linestyles=style, linewidths=weight, gid=name)
         lines.set_zorder(4.5)  # Over the points, however many there are.
@@ -111,9 +115,24 @@ def draw_levels(ax: Axes, score: Callable[[Vector], Vector], grid: int) -> list[
     return drawn
 
 
-def level_keys() -> list[Artist]:
+def level_keys(problem: Problem | None = None) -> list[Artist]:
     """Return the legend's entries for the level lines."""
-    return [key("score = 0", linewidth=1.6), key("score = ±1", linestyle="--", linewidth=0.9)]
+    boundary, edge = "score = 0", "score = ±ρ" if problem and problem.nu else "score = ±1"
+    if problem and problem.kind.tube:
+        boundary, edge = "prediction", "prediction ± ε"
+    elif problem and problem.classes is None:
+        return [key("boundary: w·x = ρ", linewidth=1.6)]
+    return [key(boundary, linewidth=1.6), key(edge, linestyle="--", linewidth=0.9)]
+
+
+def draw_tube(ax: Axes, predict: Callable[[Vector], Vector], epsilon: float) -> None:
+    """Draw the prediction at each place along the axes, with the tube around it."""
+    x = np.linspace(*ax.get_xlim(), 4 * GRID)
+    f = predict(x)
+    ax.fill_between(x, f - epsilon, f + epsilon, color=COLOURS[1], alpha=0.12, linewidth=0)
+    ax.plot(x, f, color=INK, linewidth=1.6, zorder=4.5, gid="prediction")
+    for sign in SIGNS:
+        ax.plot(x, f + sign * epsilon, "--", color=INK, lw=0.9, zorder=4.5, gid=f"edge{sign:+d}")
 
 
 def support_key(alpha: Vector) -> Artist:

@@ -67,7 +67,11 @@ def key(label: str, colour: str = INK, **style: Any) -> Line2D:
 
 
 def class_keys(problem: Problem | None = None) -> list[Artist]:
-    """Return the legend's entries for the two classes, with the problem's own labels."""
+    """Return the legend's entries for the two classes, or for the kinds of row in their place."""
+    if problem is not None and problem.classes is None:
+        names = ("in the tube", "outside it") if problem.kind.tube else ("inlier", "outlier")
+        pairs = zip(SIGNS, names, strict=True)
+        return [key(name, COLOURS[sign], marker=MARKERS[sign]) for sign, name in pairs]
     keys: list[Artist] = []
     labels = SIGNS if problem is None else tuple(problem.classes.tolist()[::-1])
     for sign, label in zip(SIGNS, labels, strict=True):

@@ -16,7 +16,6 @@ from svmqp.core.space import Space
 from svmqp.plots.fit import Fit
 from svmqp.plots.style import feature_name
 
-SCORE = "score w·x + b"
 # Principal directions are found from this many rows, which is enough to choose a viewpoint.
 LANDMARKS = 200
 # A direction with less than this share of the total variance is rounding, and is drawn as zero.
@@ -62,8 +61,12 @@ def view_of_data(problem: Problem, *, lifted: bool = False) -> View:
             return View(points, (feature_name(problem, 0), feature_name(problem, 1)), to_scale=True)
         flat = np.column_stack([points, np.zeros(len(points))])
         return View(flat, (feature_name(problem, 0), "(there is only one feature)"))
+    return _principal_view(problem, in_features)
+
+
+def _principal_view(problem: Problem, in_features: bool) -> View:
     own = problem.kernel.name != "linear" and not in_features
-    space = problem.points.take(problem.rows) if own else problem.instance.space
+    space = problem.points.take(problem.rows) if own else problem.statement.points
     where = " in feature space" if in_features else f" of {problem.d:,} features"
     labels = (f"first principal component{where}", "second principal component")
     return View(_components(space.centred(), 2), labels, to_scale=True)
@@ -74,16 +77,31 @@ def view_of_fit(fit: Fit, *, lifted: bool = False) -> View:
     problem = fit.problem
     linear = problem.kernel.name == "linear"
     own_axes = linear or not (lifted or problem.kernel.name == "precomputed")
+    name = "score w·x − ρ" if problem.machine == "one_class" else "score w·x + b"
     if problem.d == 2 and own_axes:
         data = view_of_data(problem)
         return View(data.points, data.labels, fit.plane.scores, not linear, to_scale=True)
     if problem.d == 1 and own_axes:
         points = np.column_stack([view_of_data(problem).points[:, 0], fit.scores])
-        return View(points, (feature_name(problem, 0), SCORE), lambda places: places[:, 1])
-    across = _components(problem.instance.space.centred(), 1, fit)
+        return View(points, (feature_name(problem, 0), name), lambda places: places[:, 1])
+    across = _components(problem.statement.points.centred(), 1, fit)
     where = f"{problem.d:,} features" if linear else "feature space"
-    labels = (f"{SCORE} ({where}, seen along the plane)", "principal component across w")
+    labels = (f"{name} ({where}, seen along the plane)", "principal component across w")
     return View(np.column_stack([fit.scores, across]), labels, lambda places: places[:, 0])
+
+
+def view_of_targets(problem: Problem, fit: Fit | None = None) -> View:
+    """View a regression's targets against its one feature, or else against the prediction.
+
+    Either way a row's height above the line is its true residual. `score` takes places along the
+    horizontal axis.
+    """
+    y, stored = problem.counted(problem.y), problem.kernel.name == "precomputed"
+    if fit is not None and (problem.d > 1 or stored):
+        return View(np.column_stack([fit.scores, y]), ("prediction w·x + b", "target"), lambda x: x)
+    data = view_of_data(problem) if problem.d != 2 else _principal_view(problem, stored)
+    score = None if fit is None else lambda x: fit.plane.scores(x[:, None])
+    return View(np.column_stack([data.points[:, 0], y]), (data.labels[0], "target"), score)
 
 
 def _components(space: Space, count: int, fit: Fit | None = None) -> Vector:

@@ -66,8 +66,7 @@ def report_html(result: Verification | NotSeparableError, *, read: str = "") -> 
 
     Examples
     --------
-    >>> from svmqp import SVMProblem
-    >>> from svmqp import Problem, verify
+    >>> from svmqp import SVMProblem, verify
     >>> page = report_html(verify(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])))
     >>> "<strong>VERIFIED" in page, page.count("<img")
     (True, 4)
@@ -100,7 +99,7 @@ def write_report(
 ) -> None:
     """Write `report_html` to `path`, atomically, and never over one of the files `inputs`.
 
-    >>> from svmqp import Problem, verify
+    >>> from svmqp import SVMProblem, verify
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     write_report(verify(SVMProblem([[0], [1]], [-1, 1])), f"{folder}/out.html")

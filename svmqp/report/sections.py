@@ -3,7 +3,8 @@
 import numpy as np
 
 from svmqp.check.witness import Witness
-from svmqp.core.arithmetic import floats
+from svmqp.check.wording import wording_of
+from svmqp.core.arithmetic import Rows, Vector, floats
 from svmqp.core.problem import Problem
 from svmqp.display import Block, Table, counted, number
 from svmqp.pipeline.verification import Verification
@@ -14,31 +15,51 @@ Sections = dict[str, list[Block]]
 
 # The most lines in the table of weights, and in that of support vectors.
 MOST_LINES = 40
-SOFT = "yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ"
-# For each penalty: the primal's loss and constraints, then the dual's extra term and constraints.
-FORMS = {
-    "hard": ("", "yᵢ(w·xᵢ + b) ≥ 1", "", "αᵢ ≥ 0"),
-    "hinge": (" + Σ Cᵢξᵢ", f"{SOFT}, ξᵢ ≥ 0", "", "0 ≤ αᵢ ≤ Cᵢ"),
-    "squared_hinge": (" + Σ Cᵢξᵢ²", SOFT, " − Σ αᵢ²/(4Cᵢ)", "αᵢ ≥ 0"),
+# What each machine adds to the primal's objective, and what its dual gains.
+TERMS = {
+    "svm": ("", "Σ αᵢ "),
+    "svr": ("", "Σ yᵢ(αᵢ − αᵢ*) − ε Σ (αᵢ + αᵢ*) "),
+    "nu_svm": (" − νSρ", ""),
+    "nu_svr": (" + CνSε", "Σ yᵢ(αᵢ − αᵢ*) "),
+    "one_class": (" − νSρ", ""),
 }
 PROOF = "The KKT conditions and the gap"
 METHOD = (
-    "The primal's (w, b) and the dual's α were checked against the data. No solver's status or "
+    "The primal's answer and the dual's α were checked against the data. No solver's status or "
     "objective was read. Residuals are relative, and rows are counted from 0."
 )
 
 
 def problem_section(problem: Problem, read: str) -> list[Block]:
     """State the data and the two forms."""
-    loss, constraints, term, box = FORMS[problem.penalty]
+    words, (primal, dual) = wording_of(problem), _objectives(problem)
+    balance = f"{words.balance}, " * (problem.intercept == "free")
     forms = [
-        ("primal", f"minimise ½‖w‖²{loss}", constraints),
-        ("dual", f"maximise Σ αᵢ − ½‖Σ αᵢyᵢxᵢ‖²{term}", f"Σ αᵢyᵢ = 0, {box}"),
+        ("primal", f"minimise {primal}", words.primal_feasibility),
+        ("dual", f"maximise {dual}", balance + words.dual_feasibility),
     ]
-    notes = ["Cᵢ is C times the weight of row i."] * (problem.C is not None)
+    b = " + b" * (problem.intercept != "none")
+    notes = [f"scoreᵢ is w·xᵢ{b}."] * (problem.machine != "one_class")
+    notes += ["Cᵢ is C times the weight of row i."] * (problem.C is not None)
+    notes += ["sᵢ is the weight of row i, and S is their sum."] * bool(problem.nu)
+    notes += [f"The scaling is {number(problem.intercept_scaling)}."] * ("scaling" in primal)
     notes += ["xᵢ is row i in the kernel's feature space."] * (problem.kernel.name != "linear")
     table = Table(("form", "objective", "subject to"), forms)
     return [each for each in (read, f"{problem.summary()}.", table, " ".join(notes)) if each]
+
+
+def _objectives(problem: Problem) -> tuple[str, str]:
+    loss, tube, (own, gain) = problem.row_loss, problem.kind.tube, TERMS[problem.machine]
+    beta = "(αᵢ − αᵢ*)" if tube else "αᵢ" if problem.classes is None else "αᵢyᵢ"
+    paid = "" if loss.hard else f" + Σ {'Cᵢ' if problem.C else 'sᵢ'}ξᵢ{'²' * loss.ridged}"
+    primal, dual = f"½‖w‖²{paid}{own}", f"{gain}− ½‖Σ {beta}xᵢ‖²"
+    if loss.ridged:
+        dual += f" − Σ {'(αᵢ² + αᵢ*²)' if tube else 'αᵢ²'}/(4Cᵢ)"
+    if problem.intercept == "penalised":
+        scaled = problem.intercept_scaling != 1
+        primal += " + ½(b/scaling)²" if scaled else " + ½b²"
+        dual += f" − ½({'scaling·' * scaled}Σ {beta})²"
+    return primal, dual
 
 
 def verification_sections(result: Verification) -> Sections:
@@ -54,8 +75,11 @@ def answer_sections(result: Verification) -> Sections:
 
 def witness_sections(witness: Witness) -> Sections:
     """Return the proof that there is no hard margin."""
+    found = "within each class, and the two weighted means were found equal"
+    if witness.is_about_origin:
+        found = "in all, and the weighted mean of yᵢxᵢ was found to be 0"
     check = (
-        "The weights add up to 1 within each class, and the two weighted means were found equal "
+        f"The weights add up to 1 {found} "
         "without rounding. Rows are counted from 0. A soft margin, with any C, has an answer."
     )
     return {"The witness": [*witness.blocks(), check]}
@@ -75,25 +99,35 @@ def _weights(result: Verification) -> list[Block]:
 
 
 def _support(result: Verification) -> list[Block]:
-    problem, alpha, fit = result.problem, result.alpha, Fit.of(result)
-    support = problem.rows[fit.support > 0]
+    problem, fit = result.problem, Fit.of(result)
+    support = np.flatnonzero(fit.support)
     if not len(support) or not is_answered(result):
         return []
-    rows = np.sort(support[np.argsort(-floats(alpha[support]), kind="stable")[:MOST_LINES]])
-    margins = problem.y[rows] * fit.scores[np.searchsorted(problem.rows, rows)]
-    lines = [
-        (str(row), f"{problem.y[row]:+.0f}", number(alpha[row]), number(margin))
-        for row, margin in zip(rows, margins, strict=True)
-    ]
-    table = Table(("row", "class", "α", "y·score"), lines)
-    rest = "No other row has α > 0."
+    places = np.sort(support[np.argsort(-fit.support[support], kind="stable")[:MOST_LINES]])
+    columns = _columns(result, problem.rows[places], fit.margins[places])
+    table = Table(tuple(columns), list(zip(*columns.values(), strict=True)))
+    rest = f"No other row has α > 0{' or α* > 0' * problem.kind.tube}."
     if noisy := len(result.dual.support) - len(support):
+        place = "inside the tube" if problem.kind.tube else "beyond the margin"
         rest = (
-            f"Left out as the solver's noise: {counted(noisy, 'row')} beyond the margin, with α "
+            f"Left out as the solver's noise: {counted(noisy, 'row')} {place}, with α "
             f"positive but under {NOISE:g} of the largest."
         )
     cut = _cut(len(support), "multipliers")
     return [*cut, *([rest] if noisy or not cut else []), table]
+
+
+def _columns(result: Verification, rows: Rows, margins: Vector) -> dict[str, list[str]]:
+    """Return the columns of the table of support vectors, by their headings."""
+    problem, alpha = result.problem, result.alpha[..., rows]
+    columns, y = {"row": list(map(str, rows))}, problem.y[rows]
+    if problem.kind.tube:
+        numbers = {"target": y, "α": alpha[0], "α*": alpha[1], "target − score": margins}
+    elif problem.classes is None:
+        numbers = {"α": alpha, "w·x − ρ": margins}
+    else:
+        columns["class"], numbers = [f"{sign:+.0f}" for sign in y], {"α": alpha, "y·score": margins}
+    return columns | {name: list(map(number, values)) for name, values in numbers.items()}
 
 
 def _cut(count: int, things: str) -> list[Block]:

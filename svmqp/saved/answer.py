@@ -10,6 +10,7 @@ from scipy import sparse
 from svmqp.check.rechecked import Recheck
 from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, rational, to_float
 from svmqp.core.hyperplane import Hyperplane, in_named_order, predictions
+from svmqp.core.machines import SETTINGS
 from svmqp.core.problem import Problem
 from svmqp.display import Block, Displayable, number, quoted
 from svmqp.errors import InputError
@@ -220,10 +221,10 @@ def _plain_coding(record: Record) -> Coding:
 
 def _in_words(record: Record) -> list[str]:
     """Name the machine, unless it is the plain SVM, and those settings that are in force."""
-    settings, symbols = record.settings, {"C": "C", "epsilon": "ε", "nu": "ν"}
+    settings = record.settings
     words = [record.machine.name] * (record.machine.name != "svm")
     for name, value in settings.items():
-        if name in symbols:
-            words.append("hard margin" if value is None else f"{symbols[name]} = {number(value)}")
+        if name in SETTINGS:
+            words.append("hard margin" if value is None else f"{SETTINGS[name]} = {number(value)}")
     intercept = settings.get("intercept", "free")
     return words + [f"intercept {intercept}"] * (intercept != "free")

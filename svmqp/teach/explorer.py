@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.machines import SVMProblem
+from svmqp.core.problem import Problem
 from svmqp.errors import InputError
 from svmqp.extras import require_extra
 
@@ -136,6 +137,8 @@ def _first_problem(X: Any, y: Any, settings: dict[str, Any]) -> SVMProblem:
         if y is not None or settings:
             raise InputError("A problem has its own labels and settings. Give it alone.")
         return X
+    if isinstance(X, Problem):
+        raise InputError("The explorer takes the two-class SVMProblem. Draw others with plot.")
     if (X is None) != (y is None):
         raise InputError("Give both X and y, or an SVMProblem, or neither.")
     if X is None:

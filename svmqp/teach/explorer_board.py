@@ -21,7 +21,7 @@ from svmqp.optima.separation import require_separable
 from svmqp.pipeline.checking import check_kkt
 from svmqp.pipeline.job import is_auto
 from svmqp.pipeline.verification import verify
-from svmqp.plots.fit import Fit, answer_at, is_answered
+from svmqp.plots.fit import Fit, is_answered
 from svmqp.restating import kernel_settings
 from svmqp.solvers.registry import find_solver
 from svmqp.solvers.smo import Step, smo_steps
@@ -170,7 +170,7 @@ class Board:
 
 
 def _after(problem: SVMProblem, step: Step, taken: int) -> Outcome:
-    answer = answer_at(problem, step)
+    answer = step.answer
     proof = check_kkt(problem, w=answer.w, b=answer.b, alpha=answer.alpha)
     headline = f"SMO step {taken}: {'VERIFIED' if proof.ok else 'not verified yet'}"
     detail = f"It moved the multipliers of rows {step.i} and {step.j}, which are boxed. "
@@ -196,6 +196,8 @@ def _solver_name(solver: str) -> str:
 
 
 def _require_explorable(problem: SVMProblem) -> None:
+    if problem.intercept != "free":
+        raise InputError("The explorer draws the hulls, which need a free intercept. Leave it so.")
     if problem.kernel.name not in KERNELS:
         raise InputError(f"The explorer's kernels are {', '.join(KERNELS)}. Choose one of them.")
     if problem.d != 2:

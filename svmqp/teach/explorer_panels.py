@@ -119,7 +119,7 @@ class Panels:
     def _paint_plane(self, board: Board, outcome: Outcome) -> list[Artist]:
         ax, fit, X = self.plane, outcome.fit, board.X
         linear = board.settings["kernel"] == "linear"
-        shrunken = fit is not None and fit.problem.penalty == "hinge"
+        shrunken = fit is not None and fit.problem.row_loss.capped
         marks = draw_hulls(ax, X, board.y, filled=linear and not shrunken)
         marks += draw_points(ax, X, board.y, None if fit is None else fit.support)
         numbered = range(len(X)) if len(X) <= MOST_NUMBERED else sorted(set(outcome.cited))
@@ -146,7 +146,7 @@ class Panels:
         points = np.column_stack(
             [np.clip(svm.y * fit.scores, LOWEST, HIGHEST), fit.alpha / largest]
         )
-        allowed = draw_allowed(ax, svm.penalty, svm.costs[0] / largest)
+        allowed = draw_allowed(ax, svm.loss, svm.costs[0] / largest)
         return allowed + draw_points(ax, points, svm.y)
 
     def _fill_table(self, proof: Certificate | None) -> None:
