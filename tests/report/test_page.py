@@ -94,7 +94,7 @@ def test_a_failure_is_never_shown_as_verified():
 def test_each_failure_is_marked_and_noise_is_not_listed_as_support():
     problem = svmqp.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=1)
     failed = svmqp.verify(problem, "osqp", raw=True, options={"max_iter": 10})
-    assert report_html(failed).count('class="fails"') >= len(failed.certificate.failures) > 0
+    assert report_html(failed).count('class="fails"') == len(failed.primal.certificate.failures) > 0
     page = report_html(svmqp.verify(problem, "clarabel", raw=True))
     assert "noise: 1 row beyond the margin" in page
 
