@@ -25,6 +25,7 @@ MOST_ROWS, MOST_WEIGHTS = 40, 6
 AT_BOUND = 1e-9
 # In a title, this stands for the parameter that is varied.
 GROWING = "{parameter}"
+BOUND: dict[str, Any] = {"color": style.GREY, "linewidth": 5, "alpha": 0.35, "zorder": 1}
 LINES = [
     (style.BLUE, "-"),
     (style.ORANGE, "--"),
@@ -116,10 +117,8 @@ def _solved(problem: Problem, name: str, values: list[float]) -> tuple[Path, str
             failure = error
     if failure is not None and not path:
         raise failure
-    missing = len(values) - len(path)
-    return path, f"{missing} of {len(values)} values were not verified and are left out" * (
-        missing > 0
-    )
+    note = f"{len(values) - len(path)} of {len(values)} values were not verified and are left out"
+    return path, "" if failure is None else note
 
 
 def _multipliers(solution: Solution) -> Vector:
@@ -136,11 +135,10 @@ def _draw_alpha(ax: Axes, path: Path) -> Drawn:
         sign = int(problem.y[row]) if labelled else 1
         colour, marker = style.COLOURS[sign], style.MARKERS[sign]
         ax.plot(places, alpha[:, row], color=colour, marker=marker, ms=3, lw=1)
-    keys = style.class_keys(problem) if labelled else [style.key("a row", style.BLUE)]
+    keys: list[Artist] = style.class_keys(problem) if labelled else [style.key("a row", style.BLUE)]
     if problem.C and problem.row_loss.capped and (problem.statement.costs == problem.C).all():
         caps = [float(solution.problem.C) for solution in path.values()]
-        bound = {"color": style.GREY, "label": "the bound α = C"}
-        keys += ax.plot(places, caps, lw=5, alpha=0.35, zorder=1, **bound)
+        keys += ax.plot(places, caps, label="the bound α = C", **BOUND)
     if len(used):
         # Linear below the smallest multiplier's decade, so that zero has a place on the axis.
         floor = 10 ** np.floor(np.log10(max(alpha[alpha > 0].min(), alpha[0].max() / 100)))
@@ -169,7 +167,7 @@ def _draw_shares(ax: Axes, path: Path) -> Drawn:
     shares = list(map(nu_shares, path.values()))
     keys = _lines(ax, path, {name: np.array([each[name] for each in shares]) for name in shares[0]})
     nus = [float(solution.problem.nu) for solution in path.values()]
-    keys += ax.plot(list(path), nus, color=style.GREY, lw=5, alpha=0.35, zorder=1, label="ν")
+    keys += ax.plot(list(path), nus, label="ν", **BOUND)
     return "ν lies between two shares", "share of the weight", keys
 
 
