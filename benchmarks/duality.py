@@ -1,4 +1,4 @@
-"""Measure `dualize` and `check_kkt` on the Maros–Mészáros QPs, and time them on large ones.
+"""Measure `verify`, `dualize` and `check_kkt` on the Maros–Mészáros QPs and on changed SVMs.
 
     python -m benchmarks.duality [FOLDER]
 
@@ -8,9 +8,11 @@ Without it only the timings run.
 
 import argparse
 import csv
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -18,10 +20,13 @@ import scipy.io
 import scipy.sparse as sp
 
 from benchmarks.measure import seconds
+from benchmarks.models import MODELS, data
+from svmqp import verify
 from svmqp.display import Table, as_text, number
 from svmqp.errors import NotConvexError
 from svmqp.lagrange import check_kkt, dualize
 from svmqp.lagrange.conic import ConicDual
+from svmqp.lagrange.running import SOLVERS, installed
 from svmqp.lagrange.standard import NO_BOUND
 from svmqp.solvers.backend import run_cvxpy
 from svmqp.symbolic.derivation import derive
@@ -29,13 +34,15 @@ from svmqp.symbolic.derivation import derive
 # How far a solution is spoiled, relative to its largest entry.
 SPOIL = 1e-3
 REPEATS = 5
+# Seconds for a solver at its default settings, and the accuracy of the bounds that it is held against.
+PATIENCE, TIGHT = 10.0, 1e-9
 
 
 def read_qp(path: Path) -> cp.Problem:
     """Return: minimise ½xᵀPx + qᵀx + r subject to l ≤ Ax ≤ u."""
-    data = scipy.io.loadmat(path)
-    P, A = (sp.csr_array(data[key].astype(float)) for key in "PA")
-    q, r, lower, upper = (data[key].astype(float).ravel() for key in "qrlu")
+    stored = scipy.io.loadmat(path)
+    P, A = (sp.csr_array(stored[key].astype(float)) for key in "PA")
+    q, r, lower, upper = (stored[key].astype(float).ravel() for key in "qrlu")
     x, equal = cp.Variable(len(q)), lower == upper
     above, below = ~equal & (lower > -NO_BOUND), ~equal & (upper < NO_BOUND)
     constraints = [A[equal] @ x == lower[equal]] if equal.any() else []
@@ -60,21 +67,62 @@ def spoiled_verdicts(problem: cp.Problem) -> list[bool]:
     return verdicts
 
 
+def timed_verify(problem: cp.Problem, **options: Any) -> tuple[Any, str]:
+    """Return the result, and the processor's seconds."""
+    start = time.process_time()
+    result = verify(problem, **options)
+    return result, f"{time.process_time() - start:.2f}"
+
+
 def accuracy(folder: Path) -> Iterator[tuple[str, ...]]:
-    """Yield a row for each problem, solved by Clarabel at its default settings."""
+    """Yield a row for each problem. `dualize` and `check_kkt` get Clarabel's default answers."""
     for row in csv.DictReader((folder / "optimal.csv").read_text().splitlines()):
         problem, published = read_qp(folder / f"{row['name']}.mat"), float(row["optimal"])
         try:
-            dual = dualize(problem).problem
+            result, took = timed_verify(problem)
         except NotConvexError:
-            yield row["name"], "refused: not convex", "", "", ""
+            yield row["name"], "refused: not convex", *[""] * 6
             continue
+        dual, bounds = dualize(problem).problem, result.certificate
         run_cvxpy(dual, "clarabel")
         run_cvxpy(problem, "clarabel")
-        error, report = abs(dual.value - published) / max(1, abs(published)), check_kkt(problem)
-        worst = max(condition.residual for condition in report.conditions)
-        rejected = f"{spoiled_verdicts(problem).count(False)} of 2"
-        yield row["name"], number(error, 2), str(report.ok), number(worst, 2), rejected
+        errors = [
+            abs(value - published) / max(1, abs(published)) for value in (bounds.upper, dual.value)
+        ]
+        verdict = "verified" if result.ok else result.verdict().partition(":")[0].lower()
+        proof = verdict, number(bounds.relative_gap, 2), took, *(number(each, 2) for each in errors)
+        yield (
+            row["name"],
+            *proof,
+            str(check_kkt(problem).ok),
+            f"{spoiled_verdicts(problem).count(False)} of 2",
+        )
+
+
+def claims(folder: Path) -> Iterator[tuple[str, ...]]:
+    """Yield for each solver how often its "optimal", at its defaults, is outside the bounds."""
+    misses: dict[str, list[float]] = {solver: [] for solver in installed(SOLVERS)}
+    for path in sorted(folder.glob("*.mat")):
+        try:
+            bounds = verify(problem := read_qp(path), tol=TIGHT).certificate
+        except NotConvexError:
+            continue
+        for solver, own in misses.items() if np.isfinite(bounds.upper) else ():
+            if run_cvxpy(problem, solver, time_limit=PATIENCE).status == cp.OPTIMAL:
+                outside = max(bounds.lower - problem.value, problem.value - bounds.upper, 0)
+                own.append(outside / max(1, abs(bounds.upper)))
+    for solver, own in misses.items():
+        counts = (str(sum(miss > level for miss in own)) for level in (0, 1e-9, 1e-6))
+        yield solver, str(len(own)), *counts, number(max(own, default=0), 2)
+
+
+def changed_models(rows: int = 300) -> Iterator[tuple[str, ...]]:
+    """Yield for each model the verdicts on its dual, and on that dual times 1.001."""
+    for name, build in MODELS.items():
+        primal, value, constraints = build(*data(rows), 1.0)
+        duals = (cp.Problem(cp.Maximize(factor * value), constraints) for factor in (1, 1.001))
+        (right, first), (wrong, second) = (timed_verify(primal, dual=dual) for dual in duals)
+        yield name, str(right.ok), first, str(not wrong.ok and wrong.difference > 0), second
 
 
 def large_qp(kind: str, n: int = 10_000) -> cp.Problem:
@@ -113,8 +161,8 @@ def timings() -> Iterator[tuple[str, ...]]:
             milliseconds(kind, check_kkt, solved=True),
         )
         problem = large_qp(kind)
-        data = [p.get_problem_data("CLARABEL")[0] for p in (problem, dualize(problem).problem)]
-        counts = [f"{one['A'].nnz + one['P'].nnz:,}" for one in data]
+        sizes = [p.get_problem_data("CLARABEL")[0] for p in (problem, dualize(problem).problem)]
+        counts = [f"{one['A'].nnz + one['P'].nnz:,}" for one in sizes]
         yield kind, *(f"{value:.0f}" for value in times), *counts
 
 
@@ -144,12 +192,25 @@ def derivations() -> Iterator[tuple[str, ...]]:
 
 def main() -> None:
     """Print the tables."""
-    parser = argparse.ArgumentParser(description="Measure dualize and check_kkt.")
+    parser = argparse.ArgumentParser(description="Measure verify, dualize and check_kkt.")
     parser.add_argument("folder", nargs="?", type=Path, help="the Maros–Mészáros .mat files")
     folder = parser.parse_args().folder
     if folder is not None:
-        header = ("problem", "dual's error", "KKT ok", "worst residual", "spoiled rejected")
+        header = (
+            "problem",
+            "verify",
+            "gap",
+            "s",
+            "upper's error",
+            "dualize's error",
+            "KKT ok",
+            "spoiled rejected",
+        )
         print(as_text([Table(header, list(accuracy(folder)))]), end="\n\n")
+        header = ("solver", "optimal", "outside", "by over 1e-9", "by over 1e-6", "worst")
+        print(as_text([Table(header, list(claims(folder)))]), end="\n\n")
+    header = ("model", "dual accepted", "s", "0.1% off rejected", "s")
+    print(as_text([Table(header, list(changed_models()))]), end="\n\n")
     steps = ("compile", "compile + solve", "dualize", "check_kkt")
     print(as_text([Table(("ms", *steps, "primal nonzeros", "dual nonzeros"), list(timings()))]))
     print()

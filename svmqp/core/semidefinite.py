@@ -5,19 +5,22 @@ dominates. A float Cholesky factor gives the squares of a definite matrix, and e
 those of a singular one.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpz_mat
 
-from svmqp.core.arithmetic import Vector, flint_entries, flint_matrix, floats
+from svmqp.core.arithmetic import UNIT, Vector, flint_entries, flint_matrix, floats
 
 # A Cholesky factor's entries are below 2 and are kept to this many binary places.
 FACTOR_BITS = 60
-# Elimination's work is counted in bits written. This much takes some ten seconds.
-MOST_WORK = 2e10
+# Elimination's work is counted in operations on short fractions. This much takes some ten seconds.
+MOST_WORK = 1e7
+# An eigenvalue this far below 0, for each row, is not rounding, and spares the elimination.
+PLAINLY_NEGATIVE = 1e-14
+
+Terms = tuple[list[Any], list[list[Any]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +52,21 @@ def as_squares(matrix: Vector, work: float = MOST_WORK) -> Squares | None:
         return None
     halves = [(entry.q.bit_length() - entry.p.bit_length()) // 2 for entry in diagonal]
     scales = np.array([fmpq(2) ** half for half in halves], dtype=object)
-    scaled = matrix * scales * scales[:, None]
-    found = _by_cholesky(scaled) or _by_elimination(scaled, work)
+    scaled, (i, j) = np.full(matrix.shape, fmpq(0), dtype=object), np.nonzero(matrix)
+    scaled[i, j] = matrix[i, j] * scales[i] * scales[j]
+    rounded = floats(scaled)
+    if np.abs(rounded).max(initial=0) > 4:  # The diagonal is below that.
+        return None
+    least = np.linalg.eigvalsh(rounded).min(initial=1)
+    if least < -PLAINLY_NEGATIVE * len(matrix):
+        return None
+    found = _by_cholesky(scaled, rounded, least / 2) or _by_elimination(scaled, work)
     return None if found is None else Squares(scales, *found)
 
 
-def _by_cholesky(matrix: Vector) -> tuple[list[Any], list[list[Any]]] | None:
-    """Factor the matrix less half its least eigenvalue, which is left to dominate the rounding."""
-    rounded = floats(matrix)
-    if not (rounded.size and np.abs(rounded).max() <= 4):
-        return None
-    margin = np.linalg.eigvalsh(rounded)[0] / 2
-    if margin <= 0:
+def _by_cholesky(matrix: Vector, rounded: Vector, margin: float) -> Terms | None:
+    """Factor the matrix less a margin on its diagonal, which is left to dominate the rounding."""
+    if margin <= UNIT or not len(matrix):
         return None
     try:
         factor = np.linalg.cholesky(rounded - margin * np.eye(len(rounded)))
@@ -74,20 +80,26 @@ def _by_cholesky(matrix: Vector) -> tuple[list[Any], list[list[Any]]] | None:
     return None
 
 
-def _by_elimination(matrix: Vector, work: float) -> tuple[list[Any], list[list[Any]]] | None:
-    """Take out one square after another, in integers (Bareiss), until nothing is left."""
-    n = len(matrix)
-    rest, denominator = flint_matrix(matrix).numer_denom()
-    previous, weights, vectors = fmpz(1), [], []
-    while not rest.is_zero():
-        diagonal = [rest[i, i] for i in range(n)]
-        pivot = max(diagonal)
-        work -= n * n * (pivot.bit_length() + 64) * math.log2(pivot.bit_length() + 2) / 8
-        if min(diagonal) < 0 or pivot == 0 or work < 0:
+def _by_elimination(rest: Vector, work: float) -> Terms | None:
+    """Take out one square after another, the sparsest first, until nothing is left."""
+    pattern, left = rest != 0, np.ones(len(rest), dtype=bool)
+    counts, weights, vectors = pattern.sum(axis=1), [], []
+    while left.any():
+        place = int(np.argmin(np.where(left, counts, len(rest) + 1)))
+        pivot, used = fmpq(rest[place, place]), np.flatnonzero(rest[place])
+        left[place] = False
+        if not used.size:
+            continue
+        work -= used.size**2 * (pivot.height_bits() + 500) ** 1.5 / 500**1.5
+        if pivot <= 0 or work < 0:
             return None
-        place = diagonal.index(pivot)
-        vectors.append([rest[place, j] for j in range(n)])
-        weights.append(fmpq(1, pivot * previous * denominator))
-        row = fmpz_mat([vectors[-1]])
-        rest, previous = (rest * pivot - row.transpose() * row) / previous, pivot
+        row, block = rest[place].copy(), np.ix_(used, used)
+        rest[block] -= np.outer(row[used], row[used] / pivot)
+        pattern[block] = rest[block] != 0
+        counts[used] = pattern[used].sum(axis=1)
+        if np.any(rest[used, used] < 0):
+            return None
+        whole, denominator = flint_matrix(row).numer_denom()
+        vectors.append(whole.entries())
+        weights.append(1 / (pivot * denominator**2))
     return weights, vectors

@@ -17,11 +17,11 @@ from svmqp.check.condition import (
     Judged,
     condition_table,
 )
-from svmqp.check.conic.accuracy import breaches
+from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE, breaches
 from svmqp.check.conic.comparison import Standard, standard_of
 from svmqp.core.arithmetic import floats, rationals, to_float
 from svmqp.display import Block, Displayable, Heading, number
-from svmqp.errors import TooLargeError, require_tolerance
+from svmqp.errors import InputError, TooLargeError, require_tolerance
 from svmqp.lagrange.arrays import Array, ratio
 from svmqp.lagrange.complex_parts import own_multiplier
 from svmqp.lagrange.cones import Origin
@@ -31,11 +31,9 @@ from svmqp.lagrange.point import Reading, read_point, without_multipliers
 from svmqp.lagrange.prover import Prover, estimate
 from svmqp.lagrange.running import Clock
 from svmqp.lagrange.sizes import Ruler, Sizes, product_size
-from svmqp.lagrange.standard import StandardForm, quietly, standard_form
+from svmqp.lagrange.standard import APPROXIMATED, StandardForm, quietly, standard_form
 from svmqp.lagrange.witness import Witness, find_witness
 
-# Relative to the size of each equation's terms. Interior-point solvers stop near 1e-8.
-DEFAULT_TOLERANCE = 1e-6
 # What a sum can lose to rounding, relative to its terms.
 ROUNDING = 4 * float(np.finfo(float).eps)
 GAP = "duality gap"
@@ -102,7 +100,9 @@ class KKTReport(Judged, Displayable):
         ]
 
 
-def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTReport:
+def check_kkt(
+    problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE, time_limit: float | None = None
+) -> KKTReport:
     """Check the KKT conditions at the current values of the variables and multipliers.
 
     The problem's status and value are never read, and nothing in it is changed.
@@ -114,6 +114,8 @@ def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTRepo
         A constraint's `dual_value` is checked if it has one, and found if it has none.
     tol
         The largest relative residual that passes.
+    time_limit
+        Seconds for the proof. After them the optimum is only confirmed by a tight solve.
 
     Raises
     ------
@@ -135,9 +137,11 @@ def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTRepo
     """
     require_tolerance(tol)
     form = standard_form(problem)
+    if any(type(constraint) in APPROXIMATED for constraint in problem.constraints):
+        raise InputError("A quadrature cone cannot be evaluated at a point. Use svmqp.verify.")
     with quietly():
         point, places = read_point(problem, form), Places(problem, form, tol)
-        standard = _standard(form, tol)
+        standard = _standard(form, tol, Clock(time_limit))
         report = _residuals(point, places, without_multipliers(problem, form))
         stationarity, feasibility, *others, gap = report.conditions
         objective, slack = _exactly(form, point)
@@ -160,12 +164,12 @@ def check_kkt(problem: cp.Problem, *, tol: float = DEFAULT_TOLERANCE) -> KKTRepo
     )
 
 
-def _standard(form: StandardForm, tol: float) -> Standard:
+def _standard(form: StandardForm, tol: float, clock: Clock) -> Standard:
     """Find the optimum without the user's values: with a proof, or else by a tight solve."""
     enclosure = None
     with suppress(TooLargeError):
         require_small_program(form.program)
-        enclosure = Prover(form.program, form.sign, tol, Clock()).finish()
+        enclosure = Prover(form.program, form.sign, tol, clock).finish()
     return standard_of(form.program, enclosure, lambda: estimate(form.program, tol, Clock()), tol)
 
 

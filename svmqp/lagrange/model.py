@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import cvxpy as cp
@@ -135,8 +134,3 @@ def _fragility(data: Array, ray: Array, name: str) -> str:
         f". That is as stored in float64: a change of {number(change, 2)} in the {name} "
         "would defeat this ray, so look for redundant constraints or variables"
     )
-
-
-def renamed(conditions: list[Condition], prefix: str) -> list[Condition]:
-    """Return the conditions with `prefix` before each name."""
-    return [replace(each, name=f"{prefix} {each.name}") for each in conditions]

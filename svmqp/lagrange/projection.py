@@ -20,20 +20,26 @@ from svmqp.check.conic.program import ConicProgram
 from svmqp.core.arithmetic import floats, rationals
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.running import Clock
-from svmqp.lagrange.scaling import units_of
+from svmqp.lagrange.scaling import Units, units_of
 
 # Each round gains nine digits or more. A point that needs more is on nearly dependent rows.
 ROUNDS = 10
 # An inequality with this much slack, relative to the worst violation, is left out of a round.
 OUT_OF_REACH = 1e9
+# An inequality with less slack than this is as many times dearer to disturb: it would soon be held.
+CRAMPED = 1e3
+# Each round halves the logarithm of every row's and column's largest entry.
+PEAK_ROUNDS = 4
 # The most equations that are solved together, densely and exactly.
 LARGEST_SYSTEM = 2000
+# Pivots for each row and column. A step that needs more is lost in rounding.
+PIVOTS = 3
 SIMPLEX = {
     "output_flag": False,
     "solver": "simplex",
+    "presolve": "off",
     "primal_feasibility_tolerance": 1e-9,
     "small_matrix_value": 1e-12,
-    "simplex_iteration_limit": 200_000,
 }
 
 
@@ -58,8 +64,7 @@ def project(
         if not broken.any():
             return point
         if scaled is None:
-            units = units_of(program, matrix_only=True)
-            row_scales, scaled = units.rows, units.applied(program).A
+            row_scales, scaled = _normalised(program)
         worst = abs(slack[broken] * rationals(row_scales[broken])).max()
         magnified = floats(slack / worst)
         near = used & (equal | (magnified < OUT_OF_REACH / row_scales))
@@ -74,22 +79,40 @@ def project(
     return None
 
 
+def _normalised(program: ConicProgram) -> tuple[Array, Any]:
+    """Return each row's factor, and A in units in which every column and row peaks at about 1."""
+    units = units_of(program, matrix_only=True)
+    for _ in range(PEAK_ROUNDS if program.A.nnz else 0):
+        A = abs(units.applied(program).A)
+        rows, columns = (A.max(axis=axis).toarray() for axis in (1, 0))
+        units = Units(
+            units.rows / np.sqrt(rows + (rows == 0)),
+            units.columns / np.sqrt(columns + (columns == 0)),
+        )
+    return units.rows, units.applied(program).A
+
+
 def _basis(A: Any, slack: Array, equal: Array, clock: Clock) -> tuple[Array, Array] | None:
     """Return the tight rows and the moved columns of the least step with Aδ + slack ≥ 0, or = 0.
 
     A column costs what it disturbs, so a slack variable moves first and the system stays sparse.
     """
+    if not A.shape[1]:
+        return None
     (m, n), both = A.shape, sp.csc_array(sp.hstack([A, -A]))
     lp, highs = highspy.HighsLp(), highspy.Highs()
     lp.num_row_, lp.num_col_ = m, 2 * n
-    lp.col_cost_ = abs(both).sum(axis=0) * (1 + np.log1p(np.diff(both.indptr)))
+    disturbance = np.where(~equal & (slack < CRAMPED), CRAMPED, 1.0) @ abs(both)
+    lp.col_cost_ = disturbance * np.diff(both.indptr)
     lp.col_lower_, lp.col_upper_ = np.zeros(2 * n), np.full(2 * n, np.inf)
     lp.row_lower_, lp.row_upper_ = -slack, np.where(equal, -slack, np.inf)
     matrix = lp.a_matrix_
     matrix.start_, matrix.index_, matrix.value_ = both.indptr, both.indices, both.data
-    for name, value in (
-        SIMPLEX | {"time_limit": np.inf if clock.left is None else clock.left}
-    ).items():
+    limits = {
+        "simplex_iteration_limit": PIVOTS * (m + n + 100),
+        "time_limit": np.inf if clock.left is None else clock.left,
+    }
+    for name, value in (SIMPLEX | limits).items():
         highs.setOptionValue(name, value)
     highs.passModel(lp)
     highs.run()

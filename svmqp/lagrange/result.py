@@ -96,11 +96,12 @@ class ModelVerification(Judged, Displayable):
     def verdict(self) -> str:
         """Return the outcome in one sentence."""
         if self.status in ("infeasible", "unbounded"):
-            return f"{self.status.upper()}, with a proof: {self.reason}."
+            return f"{self.status.upper()}: {self.reason}."
         if not self.ok:
             return f"NOT VERIFIED: {self.reason}."
         dual = "its conic dual" if self._written is None else "your dual"
-        return f"VERIFIED: the primal and {dual} have the same optimum, and both solvers found it."
+        same = "an optimum next to 0" if self._model.enclosure.is_zero else "the same optimum"
+        return f"VERIFIED: the primal and {dual} have {same}, and both solvers found it."
 
     def blocks(self) -> list[Block]:
         form, sides = self._model.form, (self.primal, self.dual)
@@ -126,11 +127,8 @@ class ModelVerification(Judged, Displayable):
             negated = self._written.form.sign == model.form.sign
             sense = " It has the primal's sense, so it is compared negated." * negated
             lines.append(f"Your dual's optimum lies in [{low}, {high}].{sense}")
-        bounds, scale = model.enclosure.bounds, model.enclosure.scale
-        if self.status == "optimal" and scale > max(abs(bounds.lower), abs(bounds.upper)):
-            lines.append(
-                f"The optimum is 0 but for rounding, so errors are relative to {number(scale, 2)}."
-            )
+        if self.status == "optimal" and model.enclosure.is_zero:
+            lines.append(f"So near 0, errors are relative to {number(model.enclosure.scale, 2)}.")
         if errors := [f"{v.name()} within {number(error, 2)}" for v, error in self.errors.items()]:
             lines.append(
                 f"In .values, these are near the optimum's: {listed(errors, MOST_LISTED)}."

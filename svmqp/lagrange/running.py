@@ -2,23 +2,23 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 
 from svmqp.check.conic.program import ConicProgram
-from svmqp.core.arithmetic import floats, rationals
+from svmqp.core.arithmetic import rationals
 from svmqp.errors import InputError
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.cones import cone_of
 from svmqp.lagrange.programs import curved_columns, magnified
-from svmqp.lagrange.scaling import Units, boost, units_of
 from svmqp.solvers.backend import Run, run_cvxpy
+from svmqp.lagrange.scaling import Units, boosted, units_of
 
 # Tried in this order by "auto", and to find a proof's points.
 SOLVERS = ("clarabel", "piqp", "ecos", "highs", "osqp", "scs")
@@ -38,7 +38,7 @@ class Clock:
     """The time that is left of a limit. Without a limit it never runs out."""
 
     def __init__(self, time_limit: float | None = None) -> None:
-        if not (time_limit is None or (isinstance(time_limit, int | float) and time_limit > 0)):
+        if not (time_limit is None or (isinstance(time_limit, Real) and float(time_limit) > 0)):
             raise InputError(f"time_limit is in seconds and must be positive, not {time_limit!r}.")
         self._end = None if time_limit is None else time.monotonic() + time_limit
 
@@ -135,9 +135,8 @@ def attempts(
         yield _in_first_units(found, units)
         for factor in factors if found.u is not None else ():
             assert found.u is not None
-            centre, T = rationals(found.u), boost(own, floats(found.u))
-            local = magnified(own, centre, factor)
-            local = replace(local, A=sp.csr_array(T @ local.A), b=T @ local.b)
+            centre = rationals(found.u)
+            local, T = boosted(magnified(own, centre, factor), 0 * own.q)
             step = run(local, solver, TIGHT, clock, options, careful=careful, log=log)
             if step.u is not None:
                 found = Iterate(step.status, centre + rationals(step.u / factor), T.T @ step.z)
@@ -151,6 +150,14 @@ def attempts(
         yield found
         yield from islice(plain, 1)
     yield from plain
+
+
+def around(program: ConicProgram, centre: Array, solver: str, clock: Clock) -> Iterate:
+    """Solve from an exact point, in the units and with the cones' shape that suit that point."""
+    local, T = boosted(magnified(program, centre, 1.0), 0 * program.q)
+    units = units_of(local)
+    step = _in_first_units(run(units.applied(local), solver, TIGHT, clock), units)
+    return step if step.u is None else Iterate(step.status, centre + step.u, T.T @ step.z)
 
 
 def _in_first_units(found: Iterate, units: Units) -> Iterate:

@@ -15,6 +15,8 @@ from svmqp.lagrange.arrays import Array
 FIT_TOLERANCE = 1e-3
 # No unit is further from 1 than this power of two, so that the data stay within float64's range.
 LARGEST_EXPONENT = 300
+# An exponential cone is balanced by at most this factor. Beyond it z is more likely noise than small.
+LARGEST_FACTOR = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +54,12 @@ def units_of(program: ConicProgram, *, matrix_only: bool = False) -> Units:
     return Units(powers[row], powers[column], 1 / powers[-1])
 
 
-def boost(program: ConicProgram, u: Array) -> Any:
-    """Return a map of the rows that keeps each cone, and balances the second-order ones at u.
+def boosted(program: ConicProgram, u: Array) -> tuple[ConicProgram, Any]:
+    """Balance the curved cones at u. Also return the map of the rows, which keeps each cone.
 
     cvxpy writes ‖x‖² ≤ t as ‖(1 − t, 2x)‖ ≤ 1 + t, which loses as many digits as t is far from 1.
     A hyperbolic rotation of the first two coordinates makes that ‖(√t − t/√t, 2x)‖ ≤ √t + t/√t.
+    Likewise y·exp(x/y) ≤ z is unchanged if z is divided by k and y·log k is taken from x.
     """
     s, m = program.A @ u + program.b, len(program.b)
     T = sp.eye_array(m, format="csr")
@@ -68,7 +71,11 @@ def boost(program: ConicProgram, u: Array) -> Any:
             angle = np.log((s[i] - s[j]) / (s[i] + s[j])) / 2
             entries = np.concatenate([np.cosh(angle) - 1] * 2 + [np.sinh(angle)] * 2)
             T = T + sp.csr_array((entries, (np.r_[i, j, i, j], np.r_[i, j, j, i])), shape=(m, m))
-    return T
+        if batch.kind is Kind.EXPONENTIAL:
+            x, y, z = batch.rows[(s[batch.rows[:, 1:]] > 0).all(axis=1)].T
+            k = np.clip(s[z] / s[y], 1 / LARGEST_FACTOR, LARGEST_FACTOR)
+            T = T + sp.csr_array((np.r_[-np.log(k), 1 / k - 1], (np.r_[x, z], np.r_[y, z])), (m, m))
+    return replace(program, A=sp.csr_array(T @ program.A), b=T @ program.b), T
 
 
 def _scaled(matrix: Any, rows: Array, columns: Array) -> Any:

@@ -42,7 +42,7 @@ from svmqp.lagrange.convexity import admitted
 # Solvers and QP files write "no bound" as 1e20, which arithmetic on it may leave a little smaller.
 NO_BOUND = 0.99e20
 
-_APPROXIMATED = {kinds.RelEntrConeQuad, kinds.OpRelEntrConeQuad}
+APPROXIMATED = {kinds.RelEntrConeQuad, kinds.OpRelEntrConeQuad}
 # `perspective` and `suppfunc` compile an inner problem for a named solver.
 _CONTEXT = SolverInfo(
     solver=cp.CLARABEL,
@@ -190,8 +190,8 @@ def _to_cones(problem: cp.Problem) -> tuple[cp.Problem, bool]:
         problem = complex2real.Complex2Real().apply(problem)[0]
     quadratic = problem.objective.expr.has_quadratic_term()
     problem = Dcp2Cone(quad_obj=quadratic, solver_context=_CONTEXT).apply(problem)[0]
-    if any(type(constraint) in _APPROXIMATED for constraint in problem.constraints):
-        problem = ApproxCone2Cone(target_cones=_APPROXIMATED).apply(problem)[0]
+    if any(type(constraint) in APPROXIMATED for constraint in problem.constraints):
+        problem = ApproxCone2Cone(target_cones=APPROXIMATED).apply(problem)[0]
     problem = CvxAttr2Constr(reduce_bounds=True).apply(problem)[0]
     if problem.parameters():  # Those in bounds, or inside an atom's own data.
         problem = EvalParams().apply(problem)[0]

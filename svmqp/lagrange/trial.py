@@ -8,6 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE
 from svmqp.check.conic.comparison import Standard, consistency, standard_of
 from svmqp.errors import InputError, NotConvexError, require_tolerance
 from svmqp.lagrange.instances import Instance, generated, given, parameter_values, simpler
@@ -16,7 +17,7 @@ from svmqp.lagrange.prover import estimate
 from svmqp.lagrange.running import Clock, solvers_named
 from svmqp.lagrange.standard import quietly
 from svmqp.lagrange.verdict import DualCheck, Trial
-from svmqp.lagrange.verification import DEFAULT_TOLERANCE, requirements
+from svmqp.lagrange.verification import requirements
 
 Builder = Callable[..., cp.Problem]
 

@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
 
 from svmqp.check.condition import Condition
+from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE
 from svmqp.check.conic.comparison import compared
-from svmqp.check.conic.verdict import EXPRESSIONS, ConicCertificate
+from svmqp.check.conic.verdict import ConicCertificate, answered, renamed, timed_out
 from svmqp.core.arithmetic import rationals, to_float
 from svmqp.errors import InputError, NotConvexError, require_tolerance
-from svmqp.lagrange.model import Model, renamed
+from svmqp.lagrange.model import Model
 from svmqp.lagrange.result import ModelVerification, OwnAnswer
 from svmqp.lagrange.running import Clock, Iterate, attempts, solvers_named
 from svmqp.lagrange.standard import quietly
 from svmqp.solvers.backend import Run
 
-DEFAULT_TOLERANCE = 1e-6
 # A solver is first asked for this accuracy, or for a hundredth of `tol` if that is less.
 FIRST_ACCURACY = 1e-8
 
@@ -54,8 +53,10 @@ def verify_model(
         conditions, differs = requirements(primal, written)
         if all(conditions):
             conditions += [each for side in sides for each in side.settle()]
-        if clock.is_out and not all(conditions) and not differs:
-            conditions = _timed_out(conditions, primal, time_limit)
+        if clock.is_out and not (
+            all(conditions) or differs or primal.enclosure.bounds.has_no_optimum
+        ):
+            conditions.insert(0, timed_out(time_limit))
     bounds, enclosure = primal.enclosure.stated, primal.enclosure
     certificate = ConicCertificate(
         tuple(conditions), bounds.lower, bounds.upper, bounds.gap, enclosure.relative_gap
@@ -71,12 +72,7 @@ def requirements(primal: Model, dual: Model | None) -> tuple[list[Condition], bo
     if dual is None:
         return primal.conditions("the problem"), False
     own, other = primal.conditions("the primal"), dual.conditions("your dual")
-    same, differs = compared(primal.enclosure, dual.enclosure, primal.tol)
-    differs &= all(each.ok for each in (*own, *other) if each.name == EXPRESSIONS)
-    other = renamed(other, "dual's")
-    if differs and primal.status == "optimal" and dual.status not in ("infeasible", "unbounded"):
-        return [*own, same, *other], True
-    return [*own, *other, same], differs
+    return compared(primal.enclosure, dual.enclosure, own, other, primal.tol)
 
 
 class Side:
@@ -129,8 +125,7 @@ class Side:
     def _judged(self, solver: str, found: Iterate) -> list[Condition]:
         model, prefix = self.model, f"{solver}'s {self.form}"
         if found.u is None:
-            cause = f"{solver} gave no answer to the {self.form} ({found.status})"
-            return [Condition(prefix, "has an answer", math.inf, 0.0, note=cause)]
+            return [answered(solver, self.form, found.status)]
         return renamed(
             model.enclosure.nearness(self.program, found.u, model.groups, model.tol), prefix
         )
@@ -138,16 +133,6 @@ class Side:
 
 def _worst(conditions: list[Condition]) -> float:
     return max(each.residual for each in conditions)
-
-
-def _timed_out(conditions: list[Condition], primal: Model, limit: float | None) -> list[Condition]:
-    if primal.enclosure.bounds.has_no_optimum:
-        return conditions
-    cause = f"the time limit of {limit:g} s ran out"
-    return [
-        replace(conditions[0], name="time", statement="is enough", residual=math.inf, note=cause),
-        *conditions,
-    ]
 
 
 def _written_dual(dual: cp.Problem, tol: float, clock: Clock) -> Model:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from svmqp.builders.primal import build_primal
+from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE
 from svmqp.core.arithmetic import floats
 from svmqp.core.problem import Problem
 from svmqp.errors import InputError
@@ -14,7 +15,6 @@ from svmqp.lagrange.limits import require_within
 from svmqp.lagrange.model import Model
 from svmqp.lagrange.running import Clock, Iterate
 from svmqp.lagrange.standard import quietly
-from svmqp.lagrange.verification import DEFAULT_TOLERANCE
 from svmqp.pipeline.verification import Verification
 from svmqp.saved.digests import fingerprint
 from svmqp.saved.proof import save_proof

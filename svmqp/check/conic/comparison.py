@@ -17,7 +17,7 @@ from svmqp.check.conic.accuracy import (
 )
 from svmqp.check.conic.program import ConicProgram
 from svmqp.check.conic.proof import Bounds
-from svmqp.check.conic.verdict import Enclosure
+from svmqp.check.conic.verdict import EXPRESSIONS, Enclosure, renamed
 from svmqp.core.arithmetic import Vector
 from svmqp.display import number
 
@@ -32,18 +32,30 @@ def least_difference(first: Bounds, second: Bounds) -> float:
     return apart if apart == math.inf else math.nextafter(apart, 0)
 
 
-def compared(primal: Enclosure, dual: Enclosure, tol: float) -> tuple[Condition, bool]:
-    """Require that the two programs' optima are opposite, as those of a primal and a dual are.
+def compared(
+    primal: Enclosure, dual: Enclosure, own: list[Condition], other: list[Condition], tol: float
+) -> tuple[list[Condition], bool]:
+    """Join the requirements on a primal and on a dual with that of the same optimum.
 
-    Also tell whether they are proved to differ, by more than `tol` and than the data's rounding.
+    Also tell whether the optima are proved to differ. That then comes first, as the reason.
     """
+    same, differ = _same_optimum(primal, dual, tol)
+    differ &= all(each.ok for each in (*own, *other) if each.name == EXPRESSIONS)
+    both = [*own, *renamed(other, "dual's")]
+    have_optima = not (primal.bounds.has_no_optimum or dual.bounds.has_no_optimum)
+    return [same, *both] if differ and have_optima else [*both, same], differ
+
+
+def _same_optimum(primal: Enclosure, dual: Enclosure, tol: float) -> tuple[Condition, bool]:
+    """A difference counts as proved once it exceeds `tol`, and what rounding the data can cause."""
     own, other = primal.stated, dual.bounds.times(-primal.sign)
     residual, least = _spread(primal.program, own, other), least_difference(own, other)
     ends = [abs(end) for end in (own.lower, own.upper, other.lower, other.upper)]
     size = max([0.0, *(end for end in ends if end < math.inf)])
-    rounding = primal.blur + dual.blur + NOISE * objective_unit(primal.program)
-    differ, note = residual > tol and least > tol * size + rounding, ""
+    rounding = primal.blur + dual.blur + NOISE**2 * objective_unit(primal.program)
+    differ, note = least > tol * size + rounding, ""
     if differ:
+        residual = max(residual, relative(least, size))
         amount = f" by at least {number(least, 3)}" * (least < math.inf)
         note = f"the optima differ{amount}: the primal's is {_span(own)}, the dual's {_span(other)}"
     return Condition("same optimum", "|p* − d*| / |p*|", residual, tol, note=note), differ
@@ -119,10 +131,12 @@ def consistency(primal: Standard, dual: Standard, differ: bool, tol: float) -> O
     own, other = primal.trusted, dual.trusted.times(-1)
     if own.has_no_optimum and other.has_no_optimum:
         return "uninformative" if own.lower >= other.lower else "undecided"
+    if differ:
+        return "differs"
     if _spread(primal.program, own, other) <= tol:
         is_zero = objective_scale(primal.program, own) > max(-own.lower, own.upper)
         return "uninformative" if is_zero else "agrees"
-    return "differs" if differ else "undecided"
+    return "undecided"
 
 
 def _spread(program: ConicProgram, first: Bounds, second: Bounds) -> float:

@@ -23,7 +23,7 @@ LARGEST_FOR_ERRORS = 400
 # Shifts to try, in units of order·ε·diagonal. Rounding a Gram matrix costs about one such unit.
 SHIFTS = (8, 256)
 # Exact elimination is cut short at this much work where a shift can stand in for it.
-BRIEF_WORK = MOST_WORK / 1000
+BRIEF_WORK = MOST_WORK / 200
 # Passes over the rows when bounding u: α ≥ 0, then Σα = 1, then t = y∘α, and one to spare.
 PASSES = 4
 

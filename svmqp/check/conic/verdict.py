@@ -32,7 +32,7 @@ NOT_SEMIDEFINITE = (
 )
 NO_POINT = (
     "no exactly feasible point of {} was found. There may be none, or none strictly inside the "
-    "curved constraints"
+    "curved constraints, or some constraints may repeat others up to rounding"
 )
 
 
@@ -96,6 +96,11 @@ class Enclosure:
     def scale(self) -> float:
         """What errors in the objective are relative to."""
         return objective_scale(self.program, self.bounds)
+
+    @property
+    def is_zero(self) -> bool:
+        """Whether the optimum cannot be told from 0, so that `scale` is not its size."""
+        return self.scale > max(-self.bounds.lower, self.bounds.upper) > -math.inf
 
     @property
     def relative_gap(self) -> float:
@@ -219,6 +224,22 @@ class Enclosure:
             for each in (self.point, u - self.point, self.program.units)
         )
         return relative(apart - doubt, best if best > doubt + root**2 * unit else max(best, unit))
+
+
+def answered(solver: str, form: str, status: str) -> Condition:
+    """Return the failure of a solver that gave no values."""
+    cause = f"{solver} gave no answer to the {form} ({status})"
+    return _fact(f"{solver}'s {form}", "has an answer", False, cause)
+
+
+def timed_out(limit: float | None) -> Condition:
+    """Return the failure that explains the others when time ran out."""
+    return _fact("time", "is enough", False, f"the time limit of {number(limit)} s ran out")
+
+
+def renamed(conditions: Sequence[Condition], prefix: str) -> list[Condition]:
+    """Return the conditions with `prefix` before each name."""
+    return [replace(each, name=f"{prefix} {each.name}") for each in conditions]
 
 
 def _fact(name: str, statement: str, holds: bool, cause: str) -> Condition:
