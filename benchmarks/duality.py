@@ -34,7 +34,7 @@ from svmqp.symbolic.derivation import derive
 # How far a solution is spoiled, relative to its largest entry.
 SPOIL = 1e-3
 REPEATS = 5
-# Seconds for a solver at its default settings, and the accuracy of the bounds that it is held against.
+# Seconds for a solver at its default settings, and the accuracy of the bounds that judge it.
 PATIENCE, TIGHT = 10.0, 1e-9
 
 

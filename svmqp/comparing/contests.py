@@ -80,9 +80,9 @@ class ModelContest:
         tol: float | None,
         time_limit: float | None,
     ) -> None:
+        from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE
         from svmqp.lagrange.model import Model
         from svmqp.lagrange.running import Clock
-        from svmqp.lagrange.verification import DEFAULT_TOLERANCE
 
         self.name, self.time_limit = name, time_limit
         self.model = Model(problem, tol or DEFAULT_TOLERANCE, Clock(time_limit))

@@ -8,7 +8,7 @@ from svmqp.check.conic.cones import Kind
 from svmqp.check.conic.program import ConicProgram
 from svmqp.errors import TooLargeError
 
-# Of the standard form. Exact arithmetic takes about a minute and a gigabyte at these sizes.
+# Of the standard form. Near these sizes a proof takes minutes.
 LIMITS = {
     "unknowns": 50_000,
     "rows": 100_000,

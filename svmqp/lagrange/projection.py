@@ -31,7 +31,9 @@ CRAMPED = 1e3
 # Each round halves the logarithm of every row's and column's largest entry.
 PEAK_ROUNDS = 4
 # The most equations that are solved together, densely and exactly.
-LARGEST_SYSTEM = 2000
+LARGEST_SYSTEM = 1000
+# The most bits in an exact step. A dense system of 1,000 equations comes near, and takes minutes.
+LONGEST_STEP = 1.5e8
 # Pivots for each row and column. A step that needs more is lost in rounding.
 PIVOTS = 3
 SIMPLEX = {
@@ -41,6 +43,10 @@ SIMPLEX = {
     "primal_feasibility_tolerance": 1e-9,
     "small_matrix_value": 1e-12,
 }
+
+
+class TooLongError(Exception):
+    """The exact point is past the limits. Another start would fare no better."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,15 +130,16 @@ def _basis(A: Any, slack: Array, equal: Array, clock: Clock) -> tuple[Array, Arr
 
 
 def _solve_exactly(B: Any, right: Array) -> Array | None:
-    """Solve Bx = right by the blocks of B's triangular form. None if B is singular or too dense."""
+    """Solve Bx = right by the blocks of B's triangular form. None if B is singular."""
     order = maximum_bipartite_matching(B, perm_type="row")
     if not len(right) or B.shape[0] != B.shape[1] or np.any(order < 0):
         return None
     matrix, x = ExactMatrix(B[order]), rationals(np.zeros(len(right)))
     right, known = right[order] / matrix.unit, np.zeros(len(x), dtype=bool)
+    bits = 0
     for block in _triangular_blocks(matrix.floats):
-        if len(block) > LARGEST_SYSTEM:
-            return None
+        if len(block) > LARGEST_SYSTEM or bits > LONGEST_STEP:
+            raise TooLongError
         square, rest = fmpz_mat(len(block), len(block)), []
         for place, row in enumerate(block.tolist()):
             columns, entries = matrix.row(row)
@@ -147,6 +154,7 @@ def _solve_exactly(B: Any, right: Array) -> Array | None:
             except ZeroDivisionError:
                 return None
             known[block] = True
+            bits += sum(entry.height_bits() for entry in x[block])
     return x
 
 

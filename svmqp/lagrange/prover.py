@@ -4,6 +4,7 @@ Nothing here is trusted: `svmqp.check.conic` checks whatever is found.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,6 +28,7 @@ from svmqp.lagrange.programs import (
     curved_columns,
     dual_of,
 )
+from svmqp.lagrange.projection import TooLongError
 from svmqp.lagrange.running import (
     MAGNIFICATIONS,
     SOLVERS,
@@ -35,6 +37,7 @@ from svmqp.lagrange.running import (
     Iterate,
     around,
     attempts,
+    first_accuracy,
     installed,
     run,
 )
@@ -43,6 +46,9 @@ from svmqp.lagrange.running import (
 MARGIN = 10
 # Solves that start from the best exact point, each time that a solver's other attempts are spent.
 RESTARTS = 2
+
+# An iterate, its solver, and whether it answers the dual.
+Offer = tuple[Iterate, str, bool]
 
 
 class Prover:
@@ -65,13 +71,13 @@ class Prover:
         self._curved = curved_columns(program)
         self._lower: Scalar = None
         self._upper: Scalar = None
-        self._doubted = False
+        self._doubted = self._gave_up = False
 
     @property
     def is_done(self) -> bool:
         """Whether the bounds are tight, or a ray shows that there is no optimum."""
         proof, bounds = self.proof, rounded_outwards(self._lower, self._upper)
-        if proof.contradiction is not None:
+        if proof.contradiction is not None or self._gave_up:
             return True
         if proof.descent is not None or self.curvature.untested:
             return proof.primal is not None
@@ -88,26 +94,39 @@ class Prover:
             u, y = -found.z[: len(self.program.q)], found.u
         else:
             u, y = found.u, np.append(rationals(found.u[self._curved]), rationals(found.z))
-        self._offer_primal(u, solver)
-        self._offer_dual(y if self.program.q.any() or self._curved.size else 0 * y, solver)
+        with self._within_limits():
+            self._offer_primal(u, solver)
+            self._offer_dual(y if self.program.q.any() or self._curved.size else 0 * y, solver)
 
     def finish(self) -> Enclosure:
         """Solve further, as far as needed and possible, and return the proof for checking."""
-        further = self._further_answers()
+        with self._within_limits():
+            for found, solver, of_dual in self._while_needed(self._further_answers()):
+                self.offer(found, solver, of_dual=of_dual)
+            if not self.is_done or (self.curvature.untested and self._doubted):
+                self._seek_rays()
+        return Enclosure(self.program, self.curvature, self.proof, self.sign)
+
+    def _while_needed(self, answers: Iterator[Offer]) -> Iterator[Offer]:
+        """Before each further solve, follow up any sign that there is no optimum."""
         while not (self.is_done or self.clock.is_out):
             if self._doubted or self._primal.conflict or self._dual.conflict:
                 self._seek_rays()
-            if self.is_done or (answer := next(further, None)) is None:
-                break
-            self.offer(answer[0], answer[1], of_dual=answer[2])
-        if not self.is_done or (self.curvature.untested and self._doubted):
-            self._seek_rays()
-        return Enclosure(self.program, self.curvature, self.proof, self.sign)
+            if self.is_done or (answer := next(answers, None)) is None:
+                return
+            yield answer
 
-    def _further_answers(self) -> Iterator[tuple[Iterate, str, bool]]:
+    @contextmanager
+    def _within_limits(self) -> Iterator[None]:
+        try:
+            yield
+        except TooLongError:
+            self._gave_up = True
+
+    def _further_answers(self) -> Iterator[Offer]:
         for solver in self.solvers:
             for program in (self.program, self.dual_program):
-                for found in attempts(program, solver, TIGHT, self.clock):
+                for found in attempts(program, solver, first_accuracy(self.tol), self.clock):
                     yield found, solver, program is self.dual_program
                 for _ in range(RESTARTS if self.proof.primal is not None else 0):
                     yield around(self.program, self.proof.primal, solver, self.clock), solver, False

@@ -17,8 +17,8 @@ from svmqp.errors import InputError
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.cones import cone_of
 from svmqp.lagrange.programs import curved_columns, magnified
-from svmqp.solvers.backend import Run, run_cvxpy
 from svmqp.lagrange.scaling import Units, boosted, units_of
+from svmqp.solvers.backend import Run, run_cvxpy
 
 # Tried in this order by "auto", and to find a proof's points.
 SOLVERS = ("clarabel", "piqp", "ecos", "highs", "osqp", "scs")
@@ -116,6 +116,11 @@ def _as_cvxpy(program: ConicProgram) -> tuple[cp.Problem, list[Any], list[list[c
         stated.append(cone_of(batch).constraints(cp.reshape(s, batch.rows.shape, order="F")))
     constraints = [constraint for own in stated for constraint in own]
     return cp.Problem(cp.Minimize(objective), constraints), unknowns, stated
+
+
+def first_accuracy(tol: float) -> float:
+    """Return what to ask for first: the usual 1e-8, or a hundredth of `tol` if that is less."""
+    return min(1e-8, tol / 100)
 
 
 def attempts(

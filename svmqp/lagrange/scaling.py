@@ -15,8 +15,8 @@ from svmqp.lagrange.arrays import Array
 FIT_TOLERANCE = 1e-3
 # No unit is further from 1 than this power of two, so that the data stay within float64's range.
 LARGEST_EXPONENT = 300
-# An exponential cone is balanced by at most this factor. Beyond it z is more likely noise than small.
-LARGEST_FACTOR = 1e8
+# An exponential cone is balanced within these factors. A far smaller z is a term that has died out.
+FACTORS = (1e-2, 1e12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ def boosted(program: ConicProgram, u: Array) -> tuple[ConicProgram, Any]:
             T = T + sp.csr_array((entries, (np.r_[i, j, i, j], np.r_[i, j, j, i])), shape=(m, m))
         if batch.kind is Kind.EXPONENTIAL:
             x, y, z = batch.rows[(s[batch.rows[:, 1:]] > 0).all(axis=1)].T
-            k = np.clip(s[z] / s[y], 1 / LARGEST_FACTOR, LARGEST_FACTOR)
+            k = np.clip(s[z] / s[y], *FACTORS)
             T = T + sp.csr_array((np.r_[-np.log(k), 1 / k - 1], (np.r_[x, z], np.r_[y, z])), (m, m))
     return replace(program, A=sp.csr_array(T @ program.A), b=T @ program.b), T
 

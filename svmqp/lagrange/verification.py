@@ -14,12 +14,9 @@ from svmqp.core.arithmetic import rationals, to_float
 from svmqp.errors import InputError, NotConvexError, require_tolerance
 from svmqp.lagrange.model import Model
 from svmqp.lagrange.result import ModelVerification, OwnAnswer
-from svmqp.lagrange.running import Clock, Iterate, attempts, solvers_named
+from svmqp.lagrange.running import Clock, Iterate, attempts, first_accuracy, solvers_named
 from svmqp.lagrange.standard import quietly
 from svmqp.solvers.backend import Run
-
-# A solver is first asked for this accuracy, or for a hundredth of `tol` if that is less.
-FIRST_ACCURACY = 1e-8
 
 
 def verify_model(
@@ -115,7 +112,7 @@ class Side:
         return conditions
 
     def _ask(self, solvers: list[str], options: dict[str, Any]) -> Iterator[tuple[str, Iterate]]:
-        accuracy = min(FIRST_ACCURACY, self.model.tol / 100)
+        accuracy = first_accuracy(self.model.tol)
         for solver in solvers:
             for found in attempts(
                 self.program, solver, accuracy, self.clock, options=options, log=self.runs

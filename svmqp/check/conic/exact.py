@@ -1,6 +1,7 @@
 """Products of float64 data with rational vectors, without rounding.
 
 Sums are taken in integers over one denominator, since reducing each term would cost far more.
+That stops paying where the entries have many unrelated denominators.
 """
 
 from functools import reduce
@@ -13,6 +14,8 @@ from flint import fmpq, fmpz
 from svmqp.core.arithmetic import Rows, Scalar, Vector
 
 MANTISSA_BITS = 53
+# A common denominator may be twice as long as the longest one, and this many bits more.
+SPARE_BITS = 4000
 
 
 class ExactMatrix:
@@ -31,7 +34,7 @@ class ExactMatrix:
         self.unit = fmpq(2) ** (lowest - MANTISSA_BITS)
 
     def __matmul__(self, vector: Vector) -> Vector:
-        numerators, denominator = over_one_denominator(vector)
+        numerators, denominator = _summable(vector)
         starts, columns = self.floats.indptr, self.floats.indices
         filled = np.flatnonzero(np.diff(starts))
         result = np.full(len(starts) - 1, fmpq(0), dtype=object)
@@ -46,15 +49,32 @@ class ExactMatrix:
         return self.floats.indices[span], self.integers[span]
 
 
-def over_one_denominator(vector: Vector) -> tuple[Vector, Any]:
-    """Return integers, and the denominator that makes `vector` of them."""
-    denominators = [entry.denominator for entry in vector]
-    common = reduce(fmpz.lcm, denominators, fmpz(1))
-    pairs = zip(vector, denominators, strict=True)
-    return np.array([each.numerator * (common // own) for each, own in pairs], dtype=object), common
+def over_one_denominator(vector: Vector) -> Vector:
+    """Return integers in the proportions of `vector`."""
+    return _numerators(vector, reduce(fmpz.lcm, (each.denominator for each in vector), fmpz(1)))
 
 
 def dot(left: Vector, right: Vector) -> Scalar:
     """Return the inner product of two vectors of rationals or integers."""
-    (first, below), (second, under) = over_one_denominator(left), over_one_denominator(right)
-    return fmpq(fmpz((first * second).sum()), below * under)
+    (first, below), (second, under) = _summable(left), _summable(right)
+    terms = first * second
+    while len(terms) > 2:  # In pairs, so that long numbers meet only at the end.
+        terms = np.add.reduceat(terms, np.arange(0, len(terms), 2))
+    return fmpq(1, below * under) * terms.sum()
+
+
+def _summable(vector: Vector) -> tuple[Vector, Any]:
+    """Return numerators and their denominator. They stay fractions if it would be much longer."""
+    denominators = [each.denominator for each in vector]
+    common, most = fmpz(1), 2 * max(denominators, default=fmpz(1)).bit_length() + SPARE_BITS
+    for each in denominators:
+        common = common.lcm(each)
+        if common.bit_length() > most:
+            return vector, fmpz(1)
+    return _numerators(vector, common), common
+
+
+def _numerators(vector: Vector, common: Any) -> Vector:
+    return np.array(
+        [each.numerator * (common // each.denominator) for each in vector], dtype=object
+    )

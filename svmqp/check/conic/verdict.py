@@ -32,7 +32,8 @@ NOT_SEMIDEFINITE = (
 )
 NO_POINT = (
     "no exactly feasible point of {} was found. There may be none, or none strictly inside the "
-    "curved constraints, or some constraints may repeat others up to rounding"
+    "curved constraints. Or some constraints repeat others up to rounding, or the point's exact "
+    "entries are too long to compute"
 )
 
 
