@@ -26,7 +26,7 @@ from svmqp.lagrange.scaling import Units, units_of
 ROUNDS = 10
 # An inequality with this much slack, relative to the worst violation, is left out of a round.
 OUT_OF_REACH = 1e9
-# An inequality with less slack than this is as many times dearer to disturb: it would soon be held.
+# An inequality with less slack than this is as many times dearer to tighten: it would soon be held.
 CRAMPED = 1e3
 # Each round halves the logarithm of every row's and column's largest entry.
 PEAK_ROUNDS = 4
@@ -108,7 +108,7 @@ def _basis(A: Any, slack: Array, equal: Array, clock: Clock) -> tuple[Array, Arr
     (m, n), both = A.shape, sp.csc_array(sp.hstack([A, -A]))
     lp, highs = highspy.HighsLp(), highspy.Highs()
     lp.num_row_, lp.num_col_ = m, 2 * n
-    disturbance = np.where(~equal & (slack < CRAMPED), CRAMPED, 1.0) @ abs(both)
+    disturbance = abs(both).sum(axis=0) - CRAMPED * (~equal & (slack < CRAMPED)) @ both.minimum(0)
     lp.col_cost_ = disturbance * np.diff(both.indptr)
     lp.col_lower_, lp.col_upper_ = np.zeros(2 * n), np.full(2 * n, np.inf)
     lp.row_lower_, lp.row_upper_ = -slack, np.where(equal, -slack, np.inf)

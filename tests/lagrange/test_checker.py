@@ -8,7 +8,7 @@ import pytest
 
 from svmqp.check.conic.cones import Batch, Kind
 from svmqp.check.conic.curvature import curvature_of
-from svmqp.check.conic.exact import ExactMatrix
+from svmqp.check.conic.exact import ExactMatrix, dot
 from svmqp.check.conic.proof import Bounds, Proof, enclose
 from svmqp.core.arithmetic import rational, rationals
 from svmqp.lagrange.standard import standard_form
@@ -27,7 +27,9 @@ def test_products_are_exact_over_the_whole_range_of_floats():
     M = rng.normal(size=(6, 5)) * 10.0 ** rng.integers(-320, 300, (6, 5))
     M[[0, 3, 5]] = 0
     v = rationals(rng.normal(size=5)) / np.arange(3, 8)
-    assert np.array_equal(ExactMatrix(M) @ v, rationals(M) @ v)
+    for vector in (v, v / rationals([3, 5, 7, 11, 13]) ** 2000):
+        assert np.array_equal(ExactMatrix(M) @ vector, rationals(M) @ vector)
+        assert dot(vector, v) == vector @ v
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,9 @@ FAULTS = [(name, fault) for name, (*_, faults) in VARIANTS.items() for fault in 
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_right_dual_is_accepted(name):
-    result = check_dual(*VARIANTS[name][:2], parameters=None if name == "hinge" else ONE_C)
+    result = check_dual(
+        *VARIANTS[name][:2], parameters={"C": [0.4, 1e6]} if name == "hinge" else ONE_C
+    )
     assert result.ok, result
     assert f"agrees on {result.agreed} instances" in repr(result)
     assert ("written as a minimisation" in repr(result)) == (name == "one_class")

@@ -75,6 +75,5 @@ def _summable(vector: Vector) -> tuple[Vector, Any]:
 
 
 def _numerators(vector: Vector, common: Any) -> Vector:
-    return np.array(
-        [each.numerator * (common // each.denominator) for each in vector], dtype=object
-    )
+    whole = [each.numerator * (common // each.denominator) for each in vector]
+    return np.array(whole, dtype=object)
