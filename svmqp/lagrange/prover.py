@@ -128,8 +128,9 @@ class Prover:
             for program in (self.program, self.dual_program):
                 for found in attempts(program, solver, first_accuracy(self.tol), self.clock):
                     yield found, solver, program is self.dual_program
-                for _ in range(RESTARTS if self.proof.primal is not None else 0):
-                    yield around(self.program, self.proof.primal, solver, self.clock), solver, False
+                for _ in range(RESTARTS):
+                    if (best := self.proof.primal) is not None:
+                        yield around(self.program, best, solver, self.clock), solver, False
 
     def _offer_primal(self, start: Array, solver: str) -> None:
         if (u := self._primal.near(start)) is not None:
