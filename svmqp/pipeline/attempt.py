@@ -95,8 +95,11 @@ class Attempt(Judged):
         proof, first, second = self.certificate, earlier.own, self.own
         if proof is None or first is None or second is None or self.answer is None:
             return False
-        if not proof.is_optimal or proof.ok:
+        if proof.ok:
             return False
+        if not proof.is_optimal:  # They are too far off for polish, so the miss is not known.
+            moved = distance_between(self.svm.space, second, first)
+            return proof.worst_residual > share**2 and moved <= share**3 * proof.w_norm
         if proof.condition(OWN_W):
             moved, miss = (
                 abs(second.offsets - a.offsets).max()

@@ -33,7 +33,6 @@ class Screened(Event):
 class Scaled(Event):
     """The solver got the rows in other units."""
 
-    disclosed = False
     scale: float
     centred: bool
 

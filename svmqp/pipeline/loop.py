@@ -44,7 +44,7 @@ def _try_all(job: Job, task: Task) -> list[Attempt]:
             tried.append(last_resort(job, task, plan, tried))
         else:
             tried.append(_attempt(job, task, plan, plan.solver))
-    return tried
+    return [each for each in tried if not each.plan.only_to_test_the_form]
 
 
 def _attempt(job: Job, task: Task, plan: Plan, solver: Solver) -> Attempt:

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,8 +50,8 @@ SWEPT = 1e-10
 SWEPT_GAP = 1e-7
 # Newton's method gets a kernel's features in place of its matrix if they are this much fewer.
 LOW_RANK = 2
-# A cvxpy solver first gets rows as they are if their length is within this factor of 1.
-TAME = 1024
+# A cvxpy solver first gets rows as they are if their length, and C, are within this factor of 1.
+TAME = 2**15
 # Two answers of one solver are the same if they are closer than this share of their error.
 SAME_ANSWER = 0.1
 # Up to this many points, the Gram matrix is stored for the solver and polish (128 MB).
@@ -181,6 +182,7 @@ class Plan:
     options: dict[str, Any] = field(default_factory=dict)
     start: Answer | None = None
     in_place_of_polish: bool = False
+    only_to_test_the_form: bool = False
 
     @property
     def name(self) -> str:
@@ -203,7 +205,7 @@ def plans(job: "Job", task: "Task", tried: Sequence["Attempt"]) -> Iterator[Plan
         return
     for first in _first_plans(job, task):
         assert first.solver is not None
-        if task.compare and traits_of(first.solver).native and any(map(_settled, _pairs(tried))):
+        if task.compare and traits_of(first.solver).native and _has_settled(tried):
             break  # The built problem has another optimum, which no native agreement may hide.
         yield from _with_one_solver(job, first, tried)
         last = tried[-1]
@@ -223,7 +225,7 @@ def _with_one_solver(job: "Job", plan: Plan, tried: Sequence["Attempt"]) -> Iter
     traits, start, svm = traits_of(plan.solver), len(tried), job.given(plan)
     tighter = min(TIGHTER, job.tol / 100, (plan.tol or 1) / 100)
     variants = [(plan.units, plan.tol), (plan.units, tighter)]
-    if not (traits.native or traits.gram):
+    if not (traits.native or traits.gram or plan.only_to_test_the_form):
         scaled = [(Units.SCALED, plan.tol), (Units.SCALED, tighter)]
         scaled += [(Units.MODERATE, plan.tol), (Units.MODERATE, tighter)]
         variants = scaled if traits.needs_scaling or not _is_tame(svm) else variants + scaled
@@ -231,6 +233,10 @@ def _with_one_solver(job: "Job", plan: Plan, tried: Sequence["Attempt"]) -> Iter
         last = tried[-1] if len(tried) > start else None
         if last is not None and tol == tighter and not last.could_do_better:
             continue
+        if last is not None and (plan.units, units) == (Units.GIVEN, Units.SCALED) and traits.cvxpy:
+            yield from _testing_the_form(job, plan, tried)
+            if _has_settled(tried[start:]):
+                return
         own = last.own if last is not None and traits.native else plan.start
         plan = replace(plan, units=units, tol=tol, start=own)
         yield plan
@@ -242,8 +248,15 @@ def _with_one_solver(job: "Job", plan: Plan, tried: Sequence["Attempt"]) -> Iter
             return
         if traits.native and (last.own is None or last.claim.stopped_short):
             return
-        if len(tried) > start + 1 and units is Units.GIVEN and _settled(tried[-2:]):
-            return
+        if units is Units.GIVEN and _has_settled(tried[start:]):
+            return  # Other units could only hide that the built problem has another optimum.
+
+
+def _testing_the_form(job: "Job", plan: Plan, tried: Sequence["Attempt"]) -> Iterator[Plan]:
+    """Before scaling can hide a slip, see whether Clarabel finds one. It gets no credit."""
+    if not any(each.plan.name == "clarabel" for each in tried):
+        test = Plan(find_solver("clarabel"), plan.form, plan.reduction, only_to_test_the_form=True)
+        yield from _with_one_solver(job, test, tried)
 
 
 def _unfinished(job: "Job", last: "Attempt", tighter: float) -> Plan | None:
@@ -266,16 +279,14 @@ def has_another_round(plan: Plan, *, polished: bool) -> bool:
     return plan.round < MOST_ROUNDS if polished else plan.round <= MOST_ROUGH_ROUNDS
 
 
-def _pairs(tried: Sequence["Attempt"]) -> list[Sequence["Attempt"]]:
-    return [tried[k : k + 2] for k in range(len(tried) - 1)]
-
-
-def _settled(two: Sequence["Attempt"]) -> bool:
+def _has_settled(tried: Sequence["Attempt"]) -> bool:
     """Tell whether a solver, asked twice, converged both times on the same wrong answer."""
-    first, second = two
-    same_problem = first.plan.solver is second.plan.solver and first.plan.units is second.plan.units
-    converged = all(each.claim.status.startswith("optimal") for each in two)
-    return same_problem and converged and second.repeats(first, SAME_ANSWER)
+    return any(
+        (first.plan.solver, first.plan.units) == (second.plan.solver, second.plan.units)
+        and all(each.claim.status.startswith("optimal") for each in (first, second))
+        and second.repeats(first, SAME_ANSWER)
+        for first, second in pairwise(each for each in tried if each.certificate is not None)
+    )
 
 
 def _first_plans(job: "Job", task: "Task") -> Iterator[Plan]:
@@ -352,9 +363,8 @@ def _is_tame(svm: Instance) -> bool:
     """Scaling can hide a slip in a form, such as a penalised b, so it waits until it is needed."""
     space = svm.space
     compact = space.width <= 2 * svm.n or (space.is_sparse and space.width <= 20 * svm.n)
-    return (
-        compact and 1 / TAME <= space.radius <= TAME and 1 / TAME <= (svm.target_size or 1) <= TAME
-    )
+    sizes = space.radius, svm.target_size or 1, float(svm.costs.min())
+    return compact and all(1 / TAME <= size <= TAME for size in sizes)
 
 
 def screening_pays(svm: Instance, *, native: bool) -> bool:

@@ -80,6 +80,7 @@ DIALECTS = {
         ("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
         "time_limit",
         _highs_iterations,
+        {"qp_regularization_value": 1e-14},  # Its default moves a large b or α.
         smallest_tolerance=1e-10,
     ),
     "PIQP": Dialect(

@@ -29,8 +29,8 @@ class CvxpySolver:
 
     @property
     def traits(self) -> Traits:
-        """Only the interior-point methods are indifferent to the data's units."""
-        return Traits(cvxpy=True, needs_scaling=self.name not in INTERIOR_POINT)
+        """It hands the form to cvxpy."""
+        return Traits(cvxpy=True)
 
     def solve(self, svm: Instance, form: Form, settings: Settings) -> Claim:
         """Solve the textbook form of `svm`."""

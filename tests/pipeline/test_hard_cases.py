@@ -47,9 +47,9 @@ NOT_VERIFIED = {
     "clarabel": set(),
     "piqp": set(),
     "ecos": {*THIN, *HUGE_C, "C_1e9_separable", "squared_C_1e9"},
-    "highs": {*THIN, *HUGE_C, "mixed_scales_soft"},
+    "highs": {*HUGE_C, "margin_1e-8", "mixed_scales_soft", "scale_1e3_hard"},
     "scs": {"margin_1e-8", "weights_wide_range"},
-    "osqp": {*THIN, *HUGE_C, "C_1e3", "C_1e6", "C_1e9_separable", "margin_1e-3"}
+    "osqp": {*THIN, *HUGE_C, "C_1e6", "C_1e9_separable", "margin_1e-3"}
     | {"both_labels_soft", "weights_wide_range"},
 }
 

@@ -185,3 +185,19 @@ def test_a_loose_solver_is_asked_again_more_tightly():
     assert result.ok
     assert asked == [None, 1e-11]
     assert "asked loose again" in repr(result)
+
+
+@pytest.mark.parametrize("solver", ["clarabel", "highs", "osqp"])
+def test_scaling_does_not_hide_a_penalised_b(solver, monkeypatch):
+    """In the solvers' own units b² weighs nothing, and OSQP converges only in those."""
+    X, labels, _ = data(200, 6, seed=1)
+    problem, build = SVMProblem((X + 2) * np.logspace(0, 2, 6), labels, C=1), svmqp.build_primal
+    options = {"max_iter": 3000} if solver == "osqp" else None
+    assert svmqp.solve(problem, "primal", solver, options=options).ok
+    monkeypatch.setattr(
+        cvxpy_solver,
+        "build_primal",
+        lambda svm: rebuilt(model := build(svm), lambda value: value + cp.square(model.b) / 2),
+    )
+    with pytest.raises(svmqp.errors.NotCertifiedError, match="own w"):
+        svmqp.solve(problem, "primal", solver, options=options)
