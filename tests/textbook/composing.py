@@ -108,7 +108,7 @@ class Composer:
         if kind == 9:
             S = self.X + self.X.T + self.t * np.eye(3)
             return self.pick([self.pick(OF_MATRICES)(u), cp.lambda_max(S)])
-        if kind == 8:
+        if kind == 8 and "cumsum" not in str(u):  # cvxpy 1.10 cannot compile that pair.
             root = self.rng.normal(size=(u.size, self.pick([1, 6])))
             return cp.quad_form(u, root @ root.T, assume_PSD=True)
         return self.pick(OF_ARRAYS)(u)

@@ -9,5 +9,5 @@ def assert_optimal(primal, point, optimum):
     for variable, value in point.items():
         variable.value = value
     assert primal.objective.value == pytest.approx(optimum, rel=2e-5, abs=2e-5)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", divide="ignore"):
         assert all(np.max(constraint.violation()) <= 2e-5 for constraint in primal.constraints)
