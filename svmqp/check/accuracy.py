@@ -223,7 +223,8 @@ def _sizes(
     score = score or unit * to_float(svm.space.radius) or 1.0
     # The candidate's own b could lie far out along an open interval.
     middles = middle_offsets(intervals)
-    largest = to_float(abs(reading.scores + middles.sum() / len(middles)).max())
+    ends = np.array([reading.scores.min(), reading.scores.max()])
+    largest = to_float(abs(ends + middles.sum() / len(middles)).max())
     return Sizes(unit if is_zero else norm, is_zero, score, max(score, largest), objective)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.arithmetic import Scalar, Vector, root_above
+from svmqp.core.arithmetic import Scalar, Vector, by_pieces, pieces, root_above
 from svmqp.core.balance import balanced
 from svmqp.core.instance import Answer, Instance
 
@@ -70,11 +70,14 @@ def read(svm: Instance, answer: Answer, known: tuple[Vector, Any] | None = None)
     """Compute the candidate's scores from the data, unless they and their error are `known`."""
     u = svm.space.rounding
     scores, error = known = known or svm.space.bounded_scores(answer.w)
-    moved = scores + svm.spread(answer.offsets)
-    z = svm.targets - svm.y * moved
-    error = error + svm.target_error
-    if u:
-        error = error + 2 * u * (abs(z) + abs(moved) + abs(answer.offsets).max())
+    offsets, largest = svm.spread(answer.offsets), abs(answer.offsets).max()
+    z = by_pieces(lambda s, c, y, t: t - y * (s + c), scores, offsets, svm.y, svm.targets)
+
+    def doubt(z: Vector, scores: Vector, offsets: Any, *errors: Any) -> Any:
+        return sum(errors) + 2 * u * (abs(z) + abs(scores + offsets) + largest)
+
+    errors = error, svm.target_error
+    error = by_pieces(doubt, z, scores, offsets, *errors) if u else sum(errors)
     if not (svm.groups or svm.give):  # There is no b, so any that is given is an error.
         error = error + abs(answer.b)
     return Reading(answer, scores, z, error, *svm.space.bounded_norm_sq(answer.w, known))
@@ -87,9 +90,11 @@ def enclose(svm: Instance, reading: Reading, dual: DualPoint) -> Enclosure:
     if best is not None and best.gap <= negligible * min(best.upper, 100 * reading.norm_sq):
         return best
     # Stretching (w, b) a little clears the margin, which at a large C is cheaper than any slack.
-    reach, margin = reading.z + reading.error, svm.targets.min()
-    unpaid = reach if svm.caps is None else reach[dual.alpha < svm.caps]
-    violation = unpaid.max() / margin if len(unpaid) and margin > 0 else 1
+    margin, violation = svm.targets.min(), 1
+    if margin > 0:
+        reach = reading.z + reading.error
+        unpaid = reach if svm.caps is None else reach[dual.alpha < svm.caps]
+        violation = unpaid.max() / margin if len(unpaid) else 1
     if violation < 1:
         u = svm.space.rounding
         stretch = (1 + 8 * u) / (1 - violation) if violation > 0 else 1
@@ -102,12 +107,13 @@ def dual_point(svm: Instance, answer: Answer) -> DualPoint:
     """Clip α to its box, give each group its total, and evaluate the dual."""
     space, u = svm.space, svm.space.rounding
     alpha = balanced(svm, answer.alpha)
-    total, signed = alpha.sum(), alpha * svm.y
+    alpha = answer.alpha if np.array_equal(alpha, answer.alpha) else alpha  # One copy will do.
+    total = alpha.sum()
     imbalance = abs(svm.excess(alpha, svm.no_offsets)).sum() * (1 + 4 * u) if svm.groups else 0
     # Float64 has rounded each group's sum, and perhaps each cap and each total.
     imbalance += (2 * u + _cost_error(svm)) * abs(svm.totals).sum() + 2 * _cost_error(svm) * total
 
-    v = space.combine(signed)
+    v = space.combine(alpha * svm.y)
     v_error = space.combine_error(alpha) + (imbalance * space.radius if imbalance else 0)
     plain, plain_error = space.bounded_norm_sq(v)
     apart_sq = sum(space.bounded_norm_sq(answer.w - v)) * (1 + 4 * u)
@@ -158,11 +164,11 @@ def _rent_size(svm: Instance, offsets: Vector) -> Scalar:
     return abs(svm.totals) @ abs(offsets) if svm.groups else 0
 
 
-def _loss(svm: Instance, z: Vector) -> Scalar:
+def _loss(svm: Instance, z: Vector, error: Any = 0) -> Scalar:
     if svm.loss.hard:
         return svm.zero
-    xi = np.maximum(z, svm.zero)
-    return svm.costs @ (xi if svm.loss.capped else xi**2)
+    slacks = ((np.maximum(z + error, svm.zero), C) for z, error, C in pieces(z, error, svm.costs))
+    return sum((C * (xi if svm.loss.capped else xi**2)).sum() for xi, C in slacks)
 
 
 def _widened(square: Scalar, error: Scalar) -> Scalar:
@@ -180,7 +186,7 @@ def _enclose_stretched(
         z = svm.targets - stretch * (svm.targets - z)
         error = stretch * error + 4 * u * (abs(svm.targets) + abs(z))
         moved = (stretch - 1) * root_above(norm_sq)
-    loss, slack = _loss(svm, z + error), (svm.n + 16) * u
+    loss, slack = _loss(svm, z, error), (svm.n + 16) * u
 
     upper = (stretch**2 * norm_sq / 2 + loss) * (1 + slack)
     upper += stretch * (_rent(svm, offsets) + slack * _rent_size(svm, offsets))
@@ -192,15 +198,22 @@ def _enclose_stretched(
 
 def _terms(svm: Instance, dual: DualPoint, z: Vector, error: Any) -> Scalar:
     """Bound Σ [ℓ(zᵢ) + ℓ*(α′ᵢ) − α′ᵢzᵢ] for every z within `error`."""
-    u, C, alpha = svm.space.rounding, svm.costs, dual.alpha
+    parts = [_own_terms(svm, *each) for each in pieces(z, error, dual.alpha, svm.costs)]
+    return sum(terms for terms, _ in parts) + dual.imbalance * max(reach for _, reach in parts)
+
+
+def _own_terms(
+    svm: Instance, z: Vector, error: Any, alpha: Vector, C: Vector
+) -> tuple[Scalar, Scalar]:
+    """Bound the sum over some rows at α, and what a change of 1 towards α′ can add to it."""
     inside, outside = np.maximum(z + error, svm.zero), np.maximum(error - z, svm.zero)
+    if svm.loss.hard:
+        return alpha @ outside, 0
     # To reach α′ it is enough to lower some αᵢ, unless a total is not 0.
     reach = max(inside.max(), outside.max()) if svm.totals.any() else inside.max()
-    if svm.loss.hard:
-        return alpha @ outside
     if svm.loss.capped:
-        return np.maximum(alpha * outside, (C - alpha) * inside).sum() + dual.imbalance * reach
+        return np.maximum(alpha * outside, (C - alpha) * inside).sum(), reach
     slack = alpha / (2 * C)
     apart = np.maximum(abs(inside - slack), abs(np.maximum(z - error, svm.zero) - slack))
-    apart = apart + 4 * u * (inside + slack)
-    return alpha @ outside + C @ apart**2 + dual.imbalance * reach
+    apart = apart + 4 * svm.space.rounding * (inside + slack)
+    return alpha @ outside + (C * apart**2).sum(), reach

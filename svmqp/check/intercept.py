@@ -17,7 +17,8 @@ def best_offsets(svm: Instance, scores: Vector) -> list[Interval]:
     Row i lies on its margin when its offset is yᵢ·targetᵢ − w·xᵢ. A positive row pays below that
     point, and a negative row above it. With no group the best b is a single number.
     """
-    points, positive = svm.y * svm.targets - scores, np.asarray(svm.y > 0)
+    points, positive = svm.y * svm.targets, np.asarray(svm.y > 0)
+    points -= scores
     if not svm.groups:
         return [(_penalised(svm, points, positive) if svm.give else svm.zero,) * 2]
     if svm.loss.capped:
@@ -51,15 +52,22 @@ def outside(intervals: list[Interval], offsets: Vector) -> Scalar:
 
 
 def _capped(svm: Instance, g: int, points: Vector, positive: Vector) -> Interval:
-    """The slope is the total, plus the cost of the points below, less that of the positive rows."""
+    """The slope is the total, plus the cost of the points below, less that of the positive rows.
+
+    It may reorder the group's `points`.
+    """
     rows, known = svm.groups[g], svm.unrounded
     total = known.totals[g] if known else rational(svm.totals[g])
     cost = known.cost if known else lambda chosen: exact_sum(svm.costs[chosen])
     own = points[rows]
     if known and known.equal:
-        below = int(np.count_nonzero(positive[rows])) - total / cost(np.arange(svm.n) == 0)
+        one = np.zeros(svm.n, dtype=bool)
+        one[0] = True
+        below = int(np.count_nonzero(positive[rows])) - total / cost(one)
         ends = int(below.ceil()) - 1, int(below.floor())
-        ordered = np.partition(own, [k for k in set(ends) if 0 <= k < len(own)])
+        ordered = own  # Only the two ends are put in their places.
+        for k in sorted({each for each in ends if 0 <= each < len(own)}, reverse=True):
+            own[: ends[1] + 1 if k < ends[1] else None].partition(k)
     else:
         order, member = np.arange(svm.n)[rows][np.argsort(own)], np.zeros(svm.n, dtype=bool)
         member[rows], ordered = True, points[order]

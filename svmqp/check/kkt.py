@@ -1,6 +1,7 @@
 """The KKT conditions of the per-row record, as residuals that have no units."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,16 @@ from svmqp.check import condition as names
 from svmqp.check.accuracy import Accuracy, share
 from svmqp.check.condition import Condition
 from svmqp.check.wording import Wording
-from svmqp.core.arithmetic import UNIT, Rows, Scalar, Vector, floats, root_above, to_float
+from svmqp.core.arithmetic import (
+    UNIT,
+    Rows,
+    Scalar,
+    Vector,
+    by_pieces,
+    floats,
+    root_above,
+    to_float,
+)
 from svmqp.core.instance import Instance
 
 CONSTRUCTION = "by construction"
@@ -19,8 +29,11 @@ def kkt_conditions(
 ) -> list[Condition]:
     """Return the five conditions. `rows` gives each point's number in the input."""
     reading, unit = accuracy.reading, accuracy.sizes.unit
-    alpha, net = reading.answer.alpha, _net(svm, reading.answer.alpha)
-    largest = net.max()
+    alpha, (largest, total) = (
+        reading.answer.alpha,
+        _largest_and_sum(_net(svm, reading.answer.alpha)),
+    )
+    largest = largest or abs(alpha).max() or 1
 
     def worst(name: str, statement: str, violation: Vector, scale: float = 1.0) -> Condition:
         row = violation.argmax()
@@ -30,17 +43,22 @@ def kkt_conditions(
         return Condition(name, statement, residual, tol, int(rows[row % len(rows)]))
 
     excess = to_float(abs(svm.excess(alpha, reading.answer.offsets)).max())
-    balance = Condition(names.BALANCE, words.balance, share(excess, to_float(net.sum())), tol)
+    balance = Condition(names.BALANCE, words.balance, share(excess, to_float(total)), tol)
     primal = Condition(names.PRIMAL_FEASIBILITY, words.primal_feasibility, 0.0, tol)
-    slack = _slack(svm, reading.z, abs(alpha), largest)
+    outside, slack = partial(_outside_box, largest), partial(_slack, svm, largest)
     return [
         _stationarity(svm, accuracy, words, tol),
         balance if svm.groups or svm.give else replace(balance, note=CONSTRUCTION),
         worst(primal.name, primal.statement, reading.z, unit)
         if svm.loss.hard
         else replace(primal, note=CONSTRUCTION),
-        worst(names.DUAL_FEASIBILITY, words.dual_feasibility, _outside_box(svm, alpha, largest)),
-        worst(names.COMPLEMENTARY_SLACKNESS, words.slackness, slack, unit),
+        worst(names.DUAL_FEASIBILITY, words.dual_feasibility, by_pieces(outside, alpha, svm.caps)),
+        worst(
+            names.COMPLEMENTARY_SLACKNESS,
+            words.slackness,
+            by_pieces(slack, reading.z, alpha, svm.costs),
+            unit,
+        ),
     ]
 
 
@@ -62,7 +80,12 @@ def _net(svm: Instance, alpha: Vector) -> Vector:
     if not svm.doubled or svm.totals.any():
         return np.asarray(abs(alpha))
     pairs = abs(alpha).reshape(2, -1)
-    return np.asarray(pairs - pairs.min(axis=0)).ravel()
+    pairs -= pairs.min(axis=0)
+    return np.asarray(pairs).ravel()
+
+
+def _largest_and_sum(values: Vector) -> tuple[Scalar, Scalar]:
+    return values.max(), values.sum()
 
 
 def _stationarity(svm: Instance, accuracy: Accuracy, words: Wording, tol: float) -> Condition:
@@ -83,17 +106,18 @@ def _stationarity(svm: Instance, accuracy: Accuracy, words: Wording, tol: float)
     return Condition(names.STATIONARITY, words.stationarity, residual, tol)
 
 
-def _outside_box(svm: Instance, alpha: Vector, largest: Scalar) -> Vector:
-    violation = -alpha / (largest or abs(alpha).max() or 1)
-    return violation if svm.caps is None else np.maximum(violation, alpha / svm.caps - 1)
+def _outside_box(largest: Scalar, alpha: Vector, caps: Vector | None) -> Vector:
+    violation = -alpha / largest
+    return np.asarray(violation if caps is None else np.maximum(violation, alpha / caps - 1))
 
 
-def _slack(svm: Instance, z: Vector, size: Vector, largest: Scalar) -> Vector:
+def _slack(svm: Instance, largest: Scalar, z: Vector, alpha: Vector, C: Vector) -> Vector:
     """A row outside its margin has α = 0. A row inside it pays: α = C, or α = 2Cξ."""
-    part = size / (largest or size.max() or 1)
+    size = abs(alpha)
+    part = size / largest
     if svm.loss.hard:
         return np.asarray(part * -z)
     if svm.loss.capped:
-        return np.asarray(np.maximum(part * -z, np.maximum(1 - size / svm.costs, svm.zero) * z))
-    apart = size / (2 * svm.costs) - z
+        return np.asarray(np.maximum(part * -z, np.maximum(1 - size / C, svm.zero) * z))
+    apart = size / (2 * C) - z
     return np.asarray(np.maximum(part * apart, -apart))

@@ -5,6 +5,7 @@ with a float raises `TypeError`, so rounding cannot creep into an exact result u
 """
 
 import math
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -22,6 +23,8 @@ Scalar: TypeAlias = Any  # float or fmpq
 UNIT = 1.01 * 2.0**-53
 # Added to each allowance: covers results that underflow, whose error is not relative.
 UNDERFLOW = 1e-290
+# A formula takes so many rows at a time, which keeps its temporaries small and in the cache.
+PIECE_ROWS = 2**16
 
 
 def is_rational(values: Any) -> bool:
@@ -131,6 +134,26 @@ def rational_product(left: Vector, right: Vector) -> Vector:
     return product.ravel() if right.ndim == 1 else product
 
 
+def pieces(first: Vector, *others: Any) -> Iterator[tuple[Any, ...]]:
+    """Cut values of each row into pieces. One number for all rows, or None, goes with each."""
+    if len(first) <= PIECE_ROWS:
+        yield first, *others
+        return
+    for start in range(0, len(first), PIECE_ROWS):
+        part = slice(start, start + PIECE_ROWS)
+        yield first[part], *(each[part] if np.ndim(each) else each for each in others)
+
+
+def by_pieces(formula: Callable[..., Any], first: Vector, *others: Any) -> Vector:
+    """Return `formula(first, *others)`, which treats each row alone and is of the first's kind."""
+    if len(first) <= PIECE_ROWS:
+        return np.asarray(formula(first, *others))
+    result = np.empty(len(first), first.dtype)
+    for place, *values in pieces(result, first, *others):
+        place[:] = formula(*values)
+    return result
+
+
 def leading_part(values: Vector, bits: int) -> Vector:
     """Round to a grid `bits` below the largest entry. `values` minus the result is exact."""
     exponent = math.frexp(float(np.abs(values).max()))[1]
@@ -140,6 +163,8 @@ def leading_part(values: Vector, bits: int) -> Vector:
 
 def partial_sums(values: Vector) -> list[float]:
     """Return a few floats whose exact sum is the exact sum of the finite `values`."""
+    if len(values) > PIECE_ROWS:
+        return [each for (piece,) in pieces(values) for each in partial_sums(piece)]
     sums = []
     while len(values) > 64:
         part = leading_part(values, 50 - len(values).bit_length())

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.arithmetic import Rows, Scalar, Vector
+from svmqp.core.arithmetic import Rows, Scalar, Vector, by_pieces
 from svmqp.core.space import Factor, Panel, Space, stacked
 
 
@@ -32,11 +32,11 @@ class DoubledSpace(Space):
         return self.base.entries
 
     def scores(self, w: Vector) -> Vector:
-        return np.tile(self.base.scores(w), 2)
+        return np.concatenate([self.base.scores(w)] * 2)
 
     def bounded_scores(self, w: Vector) -> tuple[Vector, Any]:
         scores, error = self.base.bounded_scores(w)
-        return np.tile(scores, 2), np.tile(error, 2) if np.ndim(error) else error
+        return np.concatenate([scores] * 2), np.tile(error, 2) if np.ndim(error) else error
 
     def inner(self, u: Vector, w: Vector, scores: Vector | None = None) -> Scalar:
         return self.base.inner(u, w, None if scores is None else scores[: self.base.n])
@@ -56,7 +56,9 @@ class DoubledSpace(Space):
         if not self.rounding:
             return 0
         # A point's two terms are added first, which rounds unless one of them is 0.
-        size, both = self.folded(abs(a)), (a.reshape(2, -1) != 0).all(axis=0)
+        first, second = a.reshape(2, -1)
+        size = by_pieces(lambda p, q: abs(p) + abs(q), first, second)
+        both = (first != 0) & (second != 0)
         return self.base.combine_error(size) + 2 * self.rounding * self.radius * size[both].sum()
 
     def combine_rows(self, rows: Rows, a: Vector) -> Vector:

@@ -8,7 +8,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from svmqp.core import inputs
-from svmqp.core.arithmetic import UNIT, Matrix, Scalar, Vector, exact_sum, rational, zeros_like
+from svmqp.core.arithmetic import (
+    PIECE_ROWS,
+    UNIT,
+    Matrix,
+    Scalar,
+    Vector,
+    exact_sum,
+    rational,
+    zeros_like,
+)
 from svmqp.core.convexity import Convexity, asymmetry_of, mended_formula, mended_matrix
 from svmqp.core.instance import HINGE, Answer, Instance, Loss, Unrounded
 from svmqp.core.kernel_space import KernelSpace
@@ -151,7 +160,9 @@ class Problem:
             self.kind,
             self._tested[0],
             y,
-            self.counted(self.weights) * class_costs,
+            np.broadcast_to(class_costs, len(y))
+            if equal and len(y) > PIECE_ROWS
+            else self.counted(self.weights) * class_costs,
             self.row_loss,
             float(self.epsilon),
             float(budget),

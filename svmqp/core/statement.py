@@ -8,10 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.arithmetic import Matrix, Rows, Scalar, Vector, floats, rational, rationals
+from svmqp.core.arithmetic import (
+    PIECE_ROWS,
+    Matrix,
+    Rows,
+    Scalar,
+    Vector,
+    floats,
+    rational,
+    rationals,
+)
 from svmqp.core.doubled_space import DoubledSpace
 from svmqp.core.instance import Instance, Loss, Unrounded
 from svmqp.core.space import Space
+
+# Very many targets share the largest one's rounding error, if that is within this factor of the
+# mean. The scores' own allowance is then of the same size.
+ALIKE = 64
 
 
 @dataclass(frozen=True)
@@ -125,6 +138,12 @@ class Statement:
         y = self.y - level if level else self.y
         return replace(self, points=points, y=y, level=self.level + level if level else self.level)
 
+    def _target_error(self) -> Any:
+        """Rounded are y less its level, ε, and their difference."""
+        error = 2 * self.points.rounding * (abs(self.y) + self.epsilon)
+        alike = self.n > PIECE_ROWS and error.max() <= ALIKE * error.mean()
+        return error.max() if alike else _twice(error)
+
     def rows(self) -> Instance:
         """Return the per-row record."""
         u, zero = self.points.rounding, self.costs[0] * 0
@@ -133,9 +152,8 @@ class Statement:
         error: Any = 0
         if self.machine.tube:
             space, y = DoubledSpace(space), np.repeat([zero + 1, zero - 1], self.n)
-            targets, costs = np.concatenate([self.y, -self.y]) - self.epsilon, np.tile(costs, 2)
-            # Rounded are y less its level, ε, and their difference.
-            error = np.tile(2 * u * (abs(self.y) + self.epsilon), 2) if u else 0
+            targets, costs = np.concatenate([self.y, -self.y]) - self.epsilon, _twice(costs)
+            error = self._target_error() if u else 0
             unrounded = unrounded and replace(unrounded, cost=partial(_of_both, unrounded))
         totals = totals_of(self.machine, self.budget, self.give)
         group = np.asarray(y > 0).view(np.uint8) if len(totals) > 1 else None
@@ -158,6 +176,13 @@ class Statement:
 def totals_of(machine: Machine, budget: Scalar, give: Scalar) -> Vector:
     """Return each group's total, exactly. Only a free b makes any group."""
     return np.asarray(rationals(machine.shares if give is None else ()) * rational(budget))
+
+
+def _twice(values: Vector) -> Vector:
+    """One number that stands for all the rows stays one number."""
+    if values.strides == (0,):
+        return np.broadcast_to(values[0], 2 * len(values))
+    return np.concatenate([values, values])
 
 
 def _of_both(points: Unrounded, chosen: Vector) -> Scalar:

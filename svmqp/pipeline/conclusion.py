@@ -67,7 +67,7 @@ def _beside_guess(job: Job, best: Attempt, steps: list[Event]) -> tuple[Attempt,
     assert best.certificate is not None
     if best.plan.reduction is None:
         return best, steps
-    guess = job.screen.guess.answer.moved_back(job.svm)
+    guess = job.screen.guess.restored(job.svm).answer.moved_back(job.svm)
     proof = job.prover.in_float64(guess).requiring(unfinished(answered=False))
     if not proof.relative_gap < best.certificate.relative_gap:
         return best, steps

@@ -75,6 +75,14 @@ MOST_ROUNDS = 30
 MOST_ROUGH_ROUNDS = 3
 # The first small problem has at least this many rows of each sign, if there are so many.
 FEWEST_ROWS = 3
+# A plane that ran off gets a band of this many times the rows.
+WIDENING = 3
+# Stand-ins are two for each column, and pay once they replace this many.
+STAND_IN_ROWS = 10
+# So many rows cost a solver next to nothing, and are added to every count that goes by columns.
+SPARE_ROWS = 100
+# From this many rows, the guess keeps only its plane while the solver and the checker work.
+LEAN_ROWS = 200_000
 # Under a kernel, more points than this near the margin are not given a Gram matrix (200 MB).
 MOST_STORED_ROWS = 5000
 
@@ -89,6 +97,8 @@ CUT = 4.0
 WIDEST, NARROWEST = 1.5, 1e-4
 # Rows within this many h of the margin take part in a round.
 BAND = 4.0
+# That is halved if it would copy more than a sample's share of the rows, and so many entries.
+LARGEST_BAND = 2**21
 # Rows within this many h go to the solver, and the rounds end when 1 h holds so many per column.
 KEPT = 2.0
 ROWS_PER_COLUMN = 8
@@ -98,6 +108,21 @@ SETTLED = 0.5
 MANY_ROWS = 10_000
 # Wider than this, most rows enter Newton's matrix, which only a sample can afford.
 WIDEST_FOR_ALL_ROWS = 0.5
+# A band with a larger share of the rows is not worth copying.
+BAND_SHARE = 1 / 3
+# It will do if the rows that left their side are, in all, this share of h for each row within h.
+STRAYING = 0.02
+# A sample stops when h holds this many times the rows that its own statistical error moves.
+NOISES = 4
+# Rows are tied on the margin if a cut keeps this share of them, once h is so narrow. A tube's
+# rows crowd its edges for longer without being tied.
+TIED_SHARE = 0.6
+TIED_WIDTH, TIED_IN_A_TUBE = 0.05, 1e-3
+# By Newton's method: its KKT violation, and the band that is kept with and without a cap on α.
+NEWTON_TOLERANCE = 1e-3
+CAPPED_BAND, UNCAPPED_BAND = 1e-2, 3e-3
+# If SMO stopped early, the band is this many times its violation.
+VIOLATIONS_IN_BAND = 3
 # Under a kernel: SMO's KKT violation, and the band that is kept.
 KERNEL_TOLERANCE = 4e-3
 KERNEL_BAND = 1e-2

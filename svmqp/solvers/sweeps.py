@@ -21,8 +21,8 @@ FEWEST = 600
 FEWEST_DENSE_ROWS = 300
 ROWS_PER_DENSE_COLUMN = 3
 MOST_DENSE_ENTRIES = 2**25
-# ρ, relative to the mean curvature. Much less lets b swing for ever when C is small.
-PENALTY = 0.1
+# ρ, relative to the mean curvature. Much less lets a free b swing for ever when C is small.
+PENALTY = 0.2
 # At first each move overshoots the best value by this factor, as in successive over-relaxation.
 RELAXATION = 1.4
 # A problem that outlasts so many sweeps is ill-conditioned. Moves then fall a little short, and
@@ -69,7 +69,8 @@ class Sweeps:
         self.w = np.zeros(points.width) if start is None else points.combine(beta)
         self.total, lengths = float(beta.sum()), points.norms_sq  # type: ignore[attr-defined]
         self.give = math.inf if svm.groups else float(svm.give)
-        self.rho = min(PENALTY * float(lengths.mean() + ridge.mean()) or 1.0, self.give)
+        share = PENALTY if svm.groups else PENALTY / 2
+        self.rho = min(share * float(lengths.mean() + ridge.mean()) or 1.0, self.give)
         self.b = float(start.b) if start is not None and self.give else 0.0
         inverse = 1 / (lengths + self.rho + ridge[:n] + TINY)
         columns = [beta, targets[:n], targets[-n:], low[-n:], high[:n], ridge[:n], inverse, beta]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmqp.core.arithmetic import Vector
+from svmqp.core.arithmetic import Vector, by_pieces
 from svmqp.core.instance import Answer, Instance
 from svmqp.pipeline import policy
 from svmqp.solvers.decomposition import Decomposition
@@ -24,34 +24,54 @@ class Guess:
     band: float
     crawled: bool = False
 
+    def lean(self, svm: Instance) -> "Guess":
+        """Keep only the plane of a rounded hinge, if the rows are so many that memory matters."""
+        if svm.n < policy.LEAN_ROWS or not _is_rounded(svm):
+            return self
+        plane = replace(self.answer, alpha=np.broadcast_to(0.0, svm.n))
+        return replace(self, answer=plane, z=np.empty(0))
+
+    def restored(self, svm: Instance) -> "Guess":
+        """Undo `lean`, in one pass."""
+        if len(self.z):
+            return self
+        return _of_rounded_hinge(svm, Point.at(svm, self.answer), self.band / policy.KEPT)
+
 
 def first_guess(svm: Instance, settings: Settings) -> Guess:
     """Guess by a rounded-off hinge if the kernel is linear, and otherwise by a rough SMO."""
     if not svm.space.linear:
         return _by_smo(svm, settings)
-    if svm.loss.capped and svm.space.width <= policy.NARROW:
-        point, h = _by_rounded_hinge(svm, settings, final=True)
-        answer = Answer(point.w, point.offsets, _ramp(svm, h)(point.z))
-        return Guess(answer, point.z, policy.KEPT * h)
+    if _is_rounded(svm):
+        return _of_rounded_hinge(svm, *_by_rounded_hinge(svm, settings, final=True))
     if svm.loss.hard and svm.n > 4 * (policy.FEWEST_SAMPLE_ROWS + 4 * svm.space.width):
         return _by_growing_sample(svm, settings)
     return _by_newton(svm, settings)
 
 
+def _is_rounded(svm: Instance) -> bool:
+    return svm.space.linear and svm.loss.capped and svm.space.width <= policy.NARROW
+
+
+def _of_rounded_hinge(svm: Instance, point: Point, h: float) -> Guess:
+    alpha = by_pieces(lambda z, costs: _ramp(costs, h)(z), point.z, svm.costs)
+    return Guess(Answer(point.w, point.offsets, alpha), point.z, policy.KEPT * h)
+
+
 def _by_smo(svm: Instance, settings: Settings) -> Guess:
     run = Decomposition(svm, rough=True)
     run.optimise(policy.KERNEL_TOLERANCE, policy.guessing_steps(svm), settings)
-    band = max(policy.KERNEL_BAND, 3 * run.violation) * run.unit()
+    band = max(policy.KERNEL_BAND, policy.VIOLATIONS_IN_BAND * run.violation) * run.unit()
     answer = Answer(svm.space.combine(run.beta), run.offsets(), run.alpha)
     return Guess(answer, run.shortfalls(), band, run.steps >= policy.SMO_STEPS_PER_ROW * svm.n)
 
 
 def _by_newton(svm: Instance, settings: Settings) -> Guess:
-    claim = NewtonSolver().solve(svm, "primal", replace(settings, tol=1e-3))
+    claim = NewtonSolver().solve(svm, "primal", replace(settings, tol=policy.NEWTON_TOLERANCE))
     if claim.w is None:
         point = Point.at(svm, None)
         return Guess(Answer(point.w, point.offsets, np.zeros(svm.n)), point.z, np.inf)
-    band = (1e-2 if svm.loss.capped else 3e-3) * unit_at(svm, claim.w)
+    band = (policy.CAPPED_BAND if svm.loss.capped else policy.UNCAPPED_BAND) * unit_at(svm, claim.w)
     return Guess(Answer(claim.w, claim.b, claim.alpha), svm.shortfalls(claim.w, claim.b), band)
 
 
@@ -98,8 +118,8 @@ def _sample(svm: Instance) -> Instance | None:
     return part if all(roomy) else None
 
 
-def _ramp(svm: Instance, h: float) -> Ramp:
-    return Ramp(svm.costs / 2, svm.costs / (2 * h), svm.costs)
+def _ramp(costs: Vector, h: float) -> Ramp:
+    return Ramp(costs / 2, costs / (2 * h), costs)
 
 
 def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tuple[Point, float]:
@@ -117,12 +137,15 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
     while True:
         point, band = _round(work, point, h, settings)
         if settings.progress and final:
-            settings.progress(estimated_gap(work, _ramp(work, h)(point.z), point.z))
+            settings.progress(estimated_gap(work, _ramp(work.costs, h)(point.z), point.z))
         within, width = int(np.count_nonzero(abs(point.z) < h)), h / unit_at(svm, point.w)
         noise = np.sqrt((d + 1) * np.count_nonzero(point.z > -h))
-        surplus = within / (policy.ROWS_PER_COLUMN * d + 100 if final else 4 * noise + 1)
+        surplus = within / (
+            policy.ROWS_PER_COLUMN * d + policy.SPARE_ROWS if final else policy.NOISES * noise + 1
+        )
         narrow = surplus <= 1 and (final or width <= policy.WIDEST_FOR_ALL_ROWS)
-        tied = within > 0.6 * previous and width < (1e-3 if svm.stated().machine.tube else 0.05)
+        tie_width = policy.TIED_IN_A_TUBE if svm.doubled else policy.TIED_WIDTH
+        tied = within > policy.TIED_SHARE * previous and width < tie_width
         if narrow or tied or width <= policy.NARROWEST or settings.expired:
             return point if work is svm else Point.at(svm, point), h
         if final and work is svm and band is not None and svm.n > policy.MANY_ROWS:
@@ -140,18 +163,26 @@ def _round(
     """
     band, tol, points = policy.BAND * h, policy.SETTLED * h, svm.stated().n
     near = abs(point.z) < band
-    while points > 4 * policy.FEWEST_SAMPLE_ROWS and 0 < 3 * np.count_nonzero(near) < points:
+    if np.count_nonzero(near) > max(
+        points / policy.SAMPLE_RATIO, policy.LARGEST_BAND / svm.space.width
+    ):
+        band /= 2
+        near = abs(point.z) < band
+    while (
+        points > 4 * policy.FEWEST_SAMPLE_ROWS
+        and 0 < np.count_nonzero(near) < policy.BAND_SHARE * points
+    ):
         reduction = reduce(svm, near, point.z > 0, merge=False)
         small = reduction.small
         moved = descend(
-            small, Point.at(small, point), _ramp(small, h), settings, tol=tol, typical=True
+            small, Point.at(small, point), _ramp(small.costs, h), settings, tol=tol, typical=True
         )
         moved = Point.at(svm, moved)
         strays = np.flatnonzero(reduction.misplaced(moved.z))
-        if abs(moved.z[strays]).sum() <= h * np.count_nonzero(abs(moved.z) < h) / 50:
+        if abs(moved.z[strays]).sum() <= h * np.count_nonzero(abs(moved.z) < h) * policy.STRAYING:
             return moved, small
         band *= 2
         near |= abs(point.z) < band
         if len(strays) < len(reduction.near):
             near[strays], point = True, moved
-    return descend(svm, point, _ramp(svm, h), settings, tol=tol, typical=True), None
+    return descend(svm, point, _ramp(svm.costs, h), settings, tol=tol, typical=True), None

@@ -24,7 +24,7 @@ class Reduction:
     """The `small` machine made from `whole`, and the way back.
 
     Point k of `near` is point `groups[k]` of the small machine. The means come last, one for each
-    of the `mixes`, which hold the signed costs of one side's deep points and zeros elsewhere.
+    of the `sides`, which are a sign and the points that are deep on it.
     `deep` is over the rows of `whole`.
     """
 
@@ -33,7 +33,7 @@ class Reduction:
     near: Rows
     groups: Rows
     deep: Vector
-    mixes: list[Vector]
+    sides: list[tuple[int, Vector]]
 
     @property
     def has_stand_ins(self) -> bool:
@@ -55,8 +55,9 @@ class Reduction:
     def _share(self, values: Vector) -> Vector:
         whole, small = self.whole.stated(), self.small.stated()
         rate, result = values / small.costs, np.zeros(whole.n)
-        for k, mix in enumerate(self.mixes, small.n - len(self.mixes)):
-            result += rate[k] * abs(mix)
+        for k, (_, side) in enumerate(self.sides, small.n - len(self.sides)):
+            result += rate[k] * side
+        result *= whole.costs
         result[self.near] = rate[self.groups] * whole.costs[self.near]
         return result
 
@@ -65,22 +66,23 @@ class Reduction:
         small = self.small.stated()
         by_point = answer.alpha.reshape(small.copies, -1)
         alpha = np.array([np.bincount(self.groups, each[self.near], small.n) for each in by_point])
-        for k, mix in enumerate(self.mixes, small.n - len(self.mixes)):
-            alpha[-1 if mix.min() < 0 else 0, k] = small.costs[k]
+        for k, (sign, _) in enumerate(self.sides, small.n - len(self.sides)):
+            alpha[-1 if sign < 0 else 0, k] = small.costs[k]
         alpha, space = alpha.ravel(), self.small.space
         w = answer.w if space.linear else space.combine(alpha * self.small.y)
         return Answer(w, answer.offsets, alpha)
 
     def misplaced(self, z: Vector) -> Vector:
         """Tell which rows are not on the side of the margin that was guessed."""
-        wrong = np.where(self.deep, z < 0, z > 0)
+        wrong = np.asarray((self.deep & (z < 0)) | (~self.deep & (z > 0)))
         wrong.reshape(self.whole.stated().copies, -1)[:, self.near] = False
         return wrong
 
     def audit(self, answer: Answer) -> tuple[Vector, Vector] | None:
         """Return the rows that an answer shows to be misplaced, with z, if there are any."""
         reading = read(self.whole, answer)
-        wrong = self.misplaced(reading.z) & (abs(reading.z) > VISIBLE * reading.error)
+        wrong = self.misplaced(reading.z)
+        wrong[wrong] = abs(reading.z[wrong]) > VISIBLE * reading.error[wrong]
         return (wrong, reading.z) if wrong.any() else None
 
 
@@ -92,16 +94,13 @@ def reduce(
     Deep rows of the squared hinge need a `guess` at the plane.
     """
     whole = svm.stated()
-    near, deep = (
-        np.asarray(near.reshape(whole.copies, -1).any(axis=0)),
-        deep.reshape(whole.copies, -1),
-    )
+    near, deep = _by_point(whole, near), deep.reshape(whole.copies, -1)
     near |= deep[0] & deep[-1] & (whole.copies > 1)
     stored = svm.space.linear or np.count_nonzero(near) <= policy.MOST_STORED_ROWS
     near = near if stored else near | deep.any(axis=0)
     deep, points = (deep & ~near).ravel(), np.flatnonzero(near)
     kept, groups = equal_points(whole, points) if merge else (points, np.arange(len(points)))
-    y, costs, mixes = whole.y[kept], np.bincount(groups, whole.costs[points]), []
+    y, costs, sides = whole.y[kept], np.bincount(groups, whole.costs[points]), []
     if not stored:
         space = whole.points.take(kept)
     elif svm.loss.ridged and guess is not None and deep.any():
@@ -112,19 +111,20 @@ def reduce(
             y, costs = np.append(y, np.full(len(more), sign)), np.append(costs, their_costs)
         space = MatrixSpace(np.concatenate(X))
     else:
+        rows = {sign: deep & (svm.y == sign) for sign in (1, -1)}
+        sides = [(sign, _by_point(whole, each)) for sign, each in rows.items() if each.any()]
         # Signed, so that under a kernel their sum is the deep rows' share of β.
-        sides = [(deep & (svm.y == sign)).reshape(whole.copies, -1).any(axis=0) for sign in (1, -1)]
-        mixes = [
-            whole.costs * side * sign
-            for sign, side in zip((1, -1), sides, strict=True)
-            if side.any()
-        ]
+        mixes = [whole.costs * (side * np.int8(sign)) for sign, side in sides]
         totals = np.array([mix.sum() for mix in mixes])
         means = [mix @ whole.y for mix in mixes] / totals if whole.machine.tube else np.sign(totals)
         space, y = whole.points.condense(kept, mixes), np.append(y, means)
         costs = np.append(costs, abs(totals))
     small = replace(whole, points=space, y=y, costs=costs, unrounded=None)
-    return Reduction(svm, small.rows(), points, groups, deep, mixes)
+    return Reduction(svm, small.rows(), points, groups, deep, sides)
+
+
+def _by_point(whole: Statement, rows: Vector) -> Vector:
+    return np.asarray(rows.reshape(whole.copies, -1).any(axis=0))
 
 
 def equal_points(stated: Statement, points: Rows) -> tuple[Rows, Rows]:

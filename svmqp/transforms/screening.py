@@ -22,11 +22,11 @@ class Screen:
     def widened(self, last: Reduction | None, wrong: Vector, z: Vector) -> Reduction:
         """Add the `wrong` rows. If they are many, the plane ran off, so widen the band instead."""
         assert last is not None
-        count, near = len(last.near) + 50, np.zeros(len(z), dtype=bool)
+        count, near = len(last.near) + policy.SPARE_ROWS // 2, np.zeros(len(z), dtype=bool)
         near[last.near] = True
         rows = np.flatnonzero(wrong)
         if len(rows) > count:
-            near[_smallest(abs(self.guess.z), 3 * count)] = True
+            near[_smallest(abs(self.guess.restored(last.whole).z), policy.WIDENING * count)] = True
             rows = rows[_smallest(-abs(z[rows]), count)]
         near[rows] = True
         return reduce(last.whole, near, last.deep, guess=self.guess.answer)
@@ -55,14 +55,17 @@ def make_screen(svm: Instance, settings: Settings) -> Screen:
             near[
                 order[: np.searchsorted(np.cumsum(svm.costs[order]), lacking) + policy.FEWEST_ROWS]
             ] = True
-    return Screen(guess, reduce(svm, near, deep, guess=guess.answer))
+    return Screen(guess.lean(svm), reduce(svm, near, deep, guess=guess.answer))
 
 
 def _stand_ins_pay(svm: Instance, guess: Guess) -> bool:
     narrow = svm.space.linear and svm.space.width <= policy.NARROW
     if not (svm.loss.ridged and narrow) or svm.stated().machine.tube:
         return False
-    return int(np.count_nonzero(guess.z > guess.band)) > 10 * svm.space.width + 100
+    return (
+        int(np.count_nonzero(guess.z > guess.band))
+        > policy.STAND_IN_ROWS * svm.space.width + policy.SPARE_ROWS
+    )
 
 
 def _smallest(values: Vector, count: int) -> Vector:

@@ -8,8 +8,10 @@ from sklearn.svm import SVC
 
 import svmqp
 from svmqp import SVMProblem
+from svmqp.core.doubled_space import DoubledSpace
 from svmqp.core.matrix_space import MatrixSpace
 from svmqp.errors import NotCertifiedError, TooLargeError
+from svmqp.solvers.moments import moments
 from tests.samples import PENALTIES, blobs, data_for
 
 
@@ -122,3 +124,11 @@ def test_newtons_matrix_on_sparse_rows_takes_no_more_memory_for_more_rows():
     assert matrix[-1, -1] == pytest.approx(120_000)
     few = MatrixSpace(X[:12_000])
     assert peak < 2 * peak_bytes(lambda: few.moments(np.ones(few.n)))[1]
+
+
+@pytest.mark.parametrize("doubled", [False, True])
+def test_the_compiled_matrix_of_sparse_rows_is_the_dense_one(doubled):
+    X = sparse.random_array((2000, 100), density=0.05, rng=0, format="csr")
+    space = DoubledSpace(MatrixSpace(X)) if doubled else MatrixSpace(X)
+    weights = np.random.default_rng(0).random(space.n)
+    assert moments(space, weights) == pytest.approx(space.moments(weights), rel=1e-12)
