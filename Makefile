@@ -32,9 +32,11 @@ lab: $(VENV)/.lab
 notebooks: $(VENV)/.dev
 	$(BIN)/python notebooks/refresh.py
 
-# DATA=folder uses the files in that folder. ONLY=linear,rbf runs some of the jobs.
+# DATA=folder uses the files in that folder. ONLY=linear,rbf or ONLY=all picks the jobs.
+# ROWS=50000 gives LIBSVM and intelex up to so many rows, which takes them many minutes.
 bench: $(VENV)/.bench
-	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY))
+	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY)) \
+		$(if $(ROWS),--rows $(ROWS))
 
 hard-cases: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.hard_cases

@@ -32,10 +32,10 @@ def seconds(call: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def best_seconds(call: Callable[[], Any]) -> float:
+def best_seconds(call: Callable[[], Any], budget: float = BUDGET) -> float:
     """Return the shortest of several runs."""
     times: list[float] = []
-    while sum(times) < BUDGET and len(times) < MOST_RUNS:
+    while sum(times) < budget and len(times) < MOST_RUNS:
         times.append(seconds(call))
     return min(times)
 
@@ -63,10 +63,12 @@ def watched() -> Iterator[Callable[[], float]]:
         sizes.append(process.memory_info().rss)
 
 
-def measure(call: Callable[[], Any]) -> Measurement:
-    """Run once for memory, which also warms up. A call of over ten seconds is timed by that run."""
+def measure(call: Callable[[], Any], budget: float = BUDGET) -> Measurement:
+    """Run once for memory, which also warms up. A call of over five budgets is timed by that."""
     with watched() as megabytes:
         start = time.perf_counter()
         result = call()
         first = time.perf_counter() - start
-    return Measurement(first if first > 10 else best_seconds(call), megabytes(), result)
+    return Measurement(
+        first if first > 5 * budget else best_seconds(call, budget), megabytes(), result
+    )

@@ -1,11 +1,12 @@
 """What people use today."""
 
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from sklearn.svm import SVC
+from sklearn import svm
 
 
 def plain_primal(X: Any, y: Any, C: Any) -> cp.Problem:
@@ -34,13 +35,12 @@ def plain_cvxpy(X: Any, y: Any, C: Any) -> tuple[Any, float]:
     return primal.var_dict["w"].value, float(primal.var_dict["b"].value)
 
 
-def kernel_peers() -> dict[str, Any]:
-    """Return the SVC classes that are installed."""
-    if find_spec("sklearnex") is None:
-        return {"SVC": SVC}
-    from sklearnex.svm import SVC as IntelSVC
-
-    return {"SVC": SVC, "intelex": IntelSVC}
+def kernel_peers(name: str = "SVC") -> dict[str, Any]:
+    """Return scikit-learn's estimator of this name, and intelex's if there is one."""
+    peers = {name: getattr(svm, name)}
+    if find_spec("sklearnex") and (faster := getattr(import_module("sklearnex.svm"), name, None)):
+        peers["intelex"] = faster
+    return peers
 
 
 def coefficients(model: Any, n: int, *, linear: bool) -> tuple[Any, float]:
@@ -49,4 +49,6 @@ def coefficients(model: Any, n: int, *, linear: bool) -> tuple[Any, float]:
     values = np.ravel(values.toarray() if hasattr(values, "toarray") else values)
     if not linear:
         values = np.bincount(model.support_, values, n)
+    if type(model).__name__ == "NuSVC":  # Its answer is divided by ρ.
+        values = values * model.nu * n / abs(model.dual_coef_).sum()
     return values, float(np.ravel(model.intercept_)[0])
