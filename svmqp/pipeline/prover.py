@@ -10,7 +10,7 @@ import numpy as np
 from svmqp.check.accuracy import SCORES, W_ERROR, W_IS_ZERO
 from svmqp.check.agreement import unfinished
 from svmqp.check.certificate import Certificate
-from svmqp.check.condition import DUAL_FEASIBILITY
+from svmqp.check.condition import DUAL_FEASIBILITY, STATIONARITY
 from svmqp.check.verdict import DEFAULT_TOLERANCE, certify
 from svmqp.core.arithmetic import Vector, is_rational, rationals
 from svmqp.core.clock import OutOfTime
@@ -140,7 +140,7 @@ class Prover:
             and not convexity.refuted
             and (long or not self.exact)
             and proof.condition(DUAL_FEASIBILITY).ok
-            and proof.worst_residual <= self.tol + noise
+            and _telling_residual(proof) <= self.tol + noise
         )
 
     @staticmethod
@@ -151,10 +151,16 @@ class Prover:
     def _is_refuted(self, proof: Certificate, refined: Refined) -> bool:
         """Whether the failure is the candidate's own, so that more digits would only confirm it."""
         rounding = proof.score_rounding / proof.score_unit
-        if proof.worst_residual > self.tol + 2 * rounding:
+        if _telling_residual(proof) > self.tol + 2 * rounding:
             return True
         sharp = max(rounding, refined.score_error / proof.score_unit) <= policy.SHARP
         return sharp and not refined.svm.space.shift and not proof.condition(SCORES)
+
+
+def _telling_residual(proof: Certificate) -> float:
+    """Return the worst KKT residual. Stationarity's is over ‖w‖, so mute while w may be 0."""
+    mute = [STATIONARITY] * (proof.w_norm <= proof.w_error)
+    return max(each.residual for each in proof.conditions if each.name not in mute)
 
 
 def is_sharp(certificate: Certificate) -> bool:

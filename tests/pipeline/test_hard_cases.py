@@ -1,5 +1,6 @@
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import svmqp
@@ -105,3 +106,20 @@ def test_one_class_is_not_verified_on_rho_alone(name, solver, raw):
     result = svmqp.verify(case.problem(), solver, raw=raw, time_limit=1)
     for side in (result.primal, result.dual):
         assert not side.ok or (case.misses_of(side) <= NOT_WRONG).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_answers_that_are_both_0_under_a_kernel_agree(seed):
+    X = np.random.default_rng(seed).normal(size=(20, 1))
+    kernel = {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 1}
+    result = svmqp.verify(svmqp.NuSVMProblem(X, np.resize([1, -1], 20), 0.2, **kernel))
+    assert result.ok
+    assert "w = 0 and ρ = 0" in repr(result)
+
+
+@pytest.mark.parametrize("machine", [svmqp.SVRProblem, svmqp.NuSVRProblem])
+def test_constant_targets_are_verified_under_a_kernel(machine):
+    X, tube = np.random.default_rng(0).normal(size=(300, 2)), machine is svmqp.SVRProblem
+    result = svmqp.verify(machine(X, np.ones(300), kernel="rbf", **{"epsilon": 0} if tube else {}))
+    assert result.ok
+    assert result.primal.predict(X) == pytest.approx(1)
