@@ -1,51 +1,63 @@
-"""Time `SVMClassifier` against `SVC`, and count the predictions on which they differ.
+"""Time `svm.SVC` beside scikit-learn's and intelex's: `make bench ONLY=estimator`."""
 
-Run `python -m benchmarks.estimator`.
-"""
-
-from collections.abc import Callable, Iterator
+import statistics
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn import datasets
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from benchmarks.measure import best_seconds
-from svmqp import SVMClassifier
-from svmqp.display import Table, as_text
+from benchmarks import peers
+from benchmarks.datasets import Data
+from benchmarks.measure import best_seconds, measure
+from svmqp import svm
+from svmqp.core.matrix_space import dense
+from svmqp.display import Table, as_markdown
+from svmqp.solvers.compiling import allowance
+
+HEADER = ("data", "size", "kernel", "fit ms", "MB", "peer", "ms", "MB", "ratio")
+PREDICTING = ("predict ms", "peer's", "differing")
+SAMPLED_ROWS = (200, 700)
 
 
-def data_sets() -> Iterator[tuple[str, Any, Any]]:
-    """Yield small, many-class and large data."""
-    for name in ("iris", "wine", "digits"):
+def data_sets(large: list[Data]) -> Iterator[tuple[str, Any, Any]]:
+    """Yield small and many-class data, and then a sample of each large set that is not wide."""
+    for name in ("iris", "wine", "breast_cancer", "digits"):
         yield name, *getattr(datasets, f"load_{name}")(return_X_y=True)
-    blobs = datasets.make_blobs(5200, 16, centers=26, cluster_std=6.0, random_state=0)
-    yield "26 blobs", *blobs
-    yield "two classes", *datasets.make_classification(12_000, 20, flip_y=0.05, random_state=0)
+    yield "26 blobs", *datasets.make_blobs(5200, 16, centers=26, cluster_std=6.0, random_state=0)
+    for k, data in enumerate(each for each in large if not each.wide):
+        rows = np.random.default_rng(0).permutation(len(data.y))[: SAMPLED_ROWS[k % 2]]
+        yield data.name, dense(data.raw[rows]), data.y[rows]
 
 
-def fastest(job: Callable[[], object]) -> str:
-    """Return the shortest of several runs, in milliseconds."""
-    return f"{1000 * best_seconds(job):,.1f}"
+def race(X: Any, y: Any, kernel: str) -> tuple[float, list[str]]:
+    """Return the ratio to the faster peer, and the table's cells."""
+    ours = measure(partial(svm.SVC(kernel=kernel).fit, X, y))
+    rivals = {
+        name: measure(partial(kind(kernel=kernel).fit, X, y))
+        for name, kind in peers.kernel_peers().items()
+    }
+    name = min(rivals, key=lambda each: rivals[each].seconds)
+    both, ratio = (ours, rivals[name]), rivals[name].seconds / ours.seconds
+    own, theirs = ([f"{1000 * each.seconds:,.1f}", f"{each.megabytes:.0f}"] for each in both)
+    predicting = [f"{1000 * best_seconds(partial(each.result.predict, X)):,.1f}" for each in both]
+    tight = SVC(kernel=kernel, tol=1e-8).fit(X, y)
+    differing = (tight.predict(X) != ours.result.predict(X)).sum()
+    return ratio, [*own, name, *theirs, f"{ratio:.2f}×", *predicting, str(differing)]
 
 
-def main() -> None:
-    """Print the table. `SVC` is timed at its default tolerance, and compared at a tight one."""
-    rows = []
-    for name, raw, y in data_sets():
-        X = scale(raw)
+def estimator(sets: list[Data]) -> None:
+    """svm.SVC on few rows and on many classes, beside the faster of SVC and intelex."""
+    allowance.waive()
+    ratios, rows = [], []
+    for name, X, y in data_sets(sets):
         for kernel in ("linear", "rbf"):
-            models = SVMClassifier(kernel=kernel), SVC(kernel=kernel)
-            fits = [fastest(partial(model.fit, X, y)) for model in models]
-            predictions = [fastest(partial(model.predict, X)) for model in models]
-            tight = SVC(kernel=kernel, tol=1e-8).fit(X, y)
-            differing = (tight.predict(X) != models[0].predict(X)).sum()
-            size = f"{len(X):,} × {X.shape[1]}"
-            rows.append((name, size, kernel, *fits, *predictions, str(differing)))
-    header = ("data", "size", "kernel", "fit ms", "SVC", "predict ms", "SVC", "differing")
-    print(as_text([Table(header, rows)]))
-
-
-if __name__ == "__main__":
-    main()
+            ratio, cells = race(scale(X), y, kernel)
+            ratios.append(ratio)
+            rows.append((name, f"{len(X):,} × {X.shape[1]}", kernel, *cells))
+    mean = statistics.geometric_mean(ratios)
+    summary = f"Against the fastest peer: geometric mean {mean:.3g}×, worst {min(ratios):.3g}×"
+    print(as_markdown([Table(HEADER + PREDICTING, rows), summary]))

@@ -28,6 +28,7 @@ from threadpoolctl import threadpool_info
 import svmqp
 from benchmarks import datasets, peers
 from benchmarks.datasets import Data
+from benchmarks.estimator import estimator
 from benchmarks.measure import best_seconds, measure
 from svmqp import NuSVMProblem, NuSVRProblem, OneClassProblem, SVMProblem, SVRProblem
 from svmqp.errors import NotSeparableError
@@ -277,8 +278,8 @@ def cold(_: Sets) -> None:
 
 
 RACES = (forms, linear, wide, text, rbf, family, linear_family, unscaled, large_c, squared, tiny)
-JOBS = {job.__name__: job for job in (*RACES, rows, others, cold)}
-DEFAULT = "forms,linear,wide,rbf,family,linear_family,tiny,rows"
+JOBS = {job.__name__: job for job in (*RACES, estimator, rows, others, cold)}
+DEFAULT = "forms,linear,wide,rbf,family,linear_family,tiny,estimator,rows"
 
 
 def _warm_up() -> None:

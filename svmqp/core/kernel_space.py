@@ -136,6 +136,9 @@ class GramSpace(ImplicitSpace):
     def gram(self, rows: Rows, columns: Rows) -> Vector:
         return submatrix(self.K, rows, columns)
 
+    def shared_gram(self) -> Vector:
+        return self.K
+
     def take(self, rows: Rows) -> "GramSpace":
         K = self.gram(rows, rows)
         return GramSpace(K, conditional=self.conditional, entry_error=self.entry_error)
@@ -219,11 +222,14 @@ class KernelSpace(ImplicitSpace):
         twin = copy.copy(self)
         twin._passes = []
         if self.n <= STORED_ROWS:
-            twin._stored = twin.gram(np.arange(self.n), np.arange(self.n))
+            twin._stored = twin.whole_gram()
         return twin
 
     def stored(self) -> GramSpace:
-        return GramSpace(self.whole_gram() if self._stored is None else self._stored)
+        return GramSpace(self.shared_gram())
+
+    def shared_gram(self) -> Vector:
+        return self.whole_gram() if self._stored is None else self._stored
 
     def panel(self, rows: Rows, *, rough: bool) -> Panel:
         if self._stored is not None or self.points.entries > PREPARED_ENTRIES:

@@ -80,6 +80,10 @@ class Space(ABC):
         everything = np.arange(self.n)
         return self.gram(everything, everything)
 
+    def shared_gram(self) -> Vector:
+        """Return `whole_gram` without copying one that is stored, so it must not be changed."""
+        return self.whole_gram()
+
     def scores(self, w: Vector) -> Vector:
         """Return w·xᵢ for every row."""
         return self.bounded_scores(w)[0]

@@ -50,7 +50,7 @@ class Tiles:
         if self.origin is None:
             return left
         width = left.shape[1]
-        return left[:, np.r_[: width - 2, width - 1, width - 2]]
+        return left[:, np.append(np.arange(width - 2), (width - 1, width - 2))]
 
     def values(self, left: Matrix, right: Matrix, room: Vector | None = None) -> Vector:
         """Return the kernel between two prepared blocks, in the flat array `room` if it can."""
@@ -72,7 +72,8 @@ class Tiles:
         def fill(part: slice) -> None:
             for start in range(part.start, part.stop, TILE_COLUMNS):
                 rows = slice(start, min(start + TILE_COLUMNS, part.stop))
-                result[rows] = self.values(left[rows], right)
+                room = result[rows].reshape(-1) if left.dtype == result.dtype else None
+                result[rows] = self.values(left[rows], right, room)  # No copy if it used the room.
 
         in_parallel(fill, *result.shape)
         return result

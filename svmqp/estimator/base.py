@@ -59,6 +59,10 @@ class Certified(BaseEstimator):  # type: ignore[misc]
         """Refuse, by name, a parameter that cannot be honoured."""
 
     def _training_data(self, X: Any, y: Any) -> tuple[Any, Any]:
+        if _is_plain(X, y):  # scikit-learn's own checks take longer than a small fit.
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = X.shape[1]
+            return X, y
         if y is None and not self.__sklearn_tags__().target_tags.required:
             return validate_data(self, X, **AS_MATRIX), None
         X, y = validate_data(self, X, y, **AS_MATRIX)
@@ -172,6 +176,13 @@ class WithKernel(Certified):
             return _kernel_values(self._function, X, self._points)
         X = super()._new_rows(X)
         return X[:, self._rows] if self._points is None else X
+
+
+def _is_plain(X: Any, y: Any) -> bool:
+    """Tell whether X is a finite float64 matrix and y has an integer or a string a row."""
+    arrays = type(X) is np.ndarray and type(y) is np.ndarray and X.ndim == 2 and X.size > 0
+    typed = arrays and X.dtype == np.float64 and y.dtype.kind in "biuU" and y.shape == X.shape[:1]
+    return bool(typed and np.isfinite(X.min()) and np.isfinite(X.max()))
 
 
 def _shape(X: Any) -> tuple[int, ...]:

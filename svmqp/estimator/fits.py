@@ -9,12 +9,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from svmqp.check.certificate import Certificate
 from svmqp.check.verdict import DEFAULT_TOLERANCE
-from svmqp.core.arithmetic import Rows, Vector, to_float
+from svmqp.core.arithmetic import Rows, Vector, floats, to_float
 from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.problem import Problem
 from svmqp.errors import InputError, NotCertifiedError
 from svmqp.multiclass import Budget
 from svmqp.pipeline.describing import is_flat
+from svmqp.pipeline.job import is_auto
+from svmqp.pipeline.shortcut import Shortcut, shortcut
 from svmqp.pipeline.solution import Solution
 from svmqp.pipeline.solving import solve
 
@@ -54,13 +56,17 @@ class Fitter:
         self.solver, self.required, self.budget = solver, proof_tol, Budget(time_limit)
         wished = DEFAULT_TOLERANCE if tol is None else max(float(tol), TIGHTEST)
         self.wished = wished if proof_tol is None and wished < DEFAULT_TOLERANCE else None
+        self.quick = is_auto(solver) and time_limit is None
 
     def __call__(self, problem: Problem, rows: Rows | None = None) -> Fit:
         """Fit a problem on these `rows` of the training set, or on all of them."""
+        if self.quick and (found := shortcut(problem, self.wished or self.required)):
+            return _kept(problem, found, rows)
+        self.quick = False  # The other problems of this fit are likely to be as hard.
         solution = self._solve(problem)
         if problem.nu and not problem.kind.tube and is_flat(solution):
             _report_flat(problem)
-        return _kept(solution, rows)
+        return _kept(problem, solution, rows)
 
     def _solve(self, problem: Problem) -> Solution:
         if self.wished is None:
@@ -88,12 +94,13 @@ def _report_flat(problem: Problem) -> None:
     warnings.warn(message, UserWarning, stacklevel=2)
 
 
-def _kept(solution: Solution, rows: Rows | None) -> Fit:
-    problem, plane, certificate = solution.problem, solution.hyperplane, solution.certificate
-    alpha = solution.alpha
+def _kept(problem: Problem, found: Solution | Shortcut, rows: Rows | None) -> Fit:
+    answer, certificate = found.answer, found.certificate
+    plane, alpha = Hyperplane.of(problem, answer), problem.shown_alpha(floats(answer.alpha))
     beta = alpha[0] - alpha[1] if problem.kind.tube else alpha * problem.y
     (support,) = beta.nonzero()
-    divisor = to_float(solution.rho) if problem.nu and problem.classes is not None else 1.0
+    divided = problem.machine == "nu_svm"
+    divisor = to_float(problem.kind.named(answer.offsets)["rho"]) if divided else 1.0
     if plane.support is not None:
         rested_on = plane.support if rows is None else rows[plane.support]
         plane = replace(plane, support=rested_on, support_vectors=None)
@@ -103,5 +110,5 @@ def _kept(solution: Solution, rows: Rows | None) -> Fit:
         beta[support] / divisor,
         divisor,
         certificate if rows is None else certificate.renumbered(rows),
-        max(solution.iterations or 1, 1),
+        max(found.iterations or 1, 1),
     )

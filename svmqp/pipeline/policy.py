@@ -62,6 +62,18 @@ LONG_PASS_ENTRIES = 10**7
 # A second choice of scale brings a typical C down to this, and leaves the rest to the features.
 MODERATE_COST = 10.0
 
+# ---- The shortcut
+
+# It takes up to this many rows of the record, and runs SMO to this violation in place of polish.
+SHORTCUT_ROWS = 1000
+SHORTCUT_TOLERANCE = 1e-12
+# It gives up after visiting so many rows: about the time of Newton's method, if that is cheap.
+LINEAR_VISITS = 2_000_000
+KERNEL_VISITS = 20_000_000
+# Newton's method is quicker on linear rows past this C·radius², or this many without an equality.
+STIFFEST = 1e4
+MOST_SINGLE_ROWS = 300
+
 # ---- Screening
 
 # It pays from this many rows: for cvxpy's solvers, for the native ones, and under a kernel.
@@ -405,6 +417,19 @@ def screening_pays(svm: Instance, *, native: bool) -> bool:
 def guessing_steps(svm: Instance) -> int:
     """Return SMO's steps for a first guess: many more, if Newton's method could not take over."""
     return SMO_STEPS_PER_ROW * svm.n * (1 if svm.n <= LARGEST_KERNEL_FACTOR else 20)
+
+
+def shortcut_visits(problem: Problem) -> int:
+    """Return the work that the shortcut may do, which is none if it is not to be tried."""
+    rows = len(problem.rows) * (1 + problem.kind.tube)
+    in_memory = not hasattr(problem.X, "dask") and not problem.is_rounded
+    if rows > SHORTCUT_ROWS or problem.row_loss.hard or not in_memory:
+        return 0
+    if problem.kernel.name != "linear":
+        return KERNEL_VISITS
+    stated = problem.statement
+    stiff = stated.costs.max() * stated.points.centred().radius ** 2 > STIFFEST
+    return 0 if stiff or (stated.give is not None and rows > MOST_SINGLE_ROWS) else LINEAR_VISITS
 
 
 def prefers_one_thread(svm: Instance) -> bool:
