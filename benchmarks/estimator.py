@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
 from sklearn import datasets
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
@@ -29,8 +28,8 @@ def data_sets(large: list[Data]) -> Iterator[tuple[str, Any, Any]]:
         yield name, *getattr(datasets, f"load_{name}")(return_X_y=True)
     yield "26 blobs", *datasets.make_blobs(5200, 16, centers=26, cluster_std=6.0, random_state=0)
     for k, data in enumerate(each for each in large if not each.wide):
-        rows = np.random.default_rng(0).permutation(len(data.y))[: SAMPLED_ROWS[k % 2]]
-        yield data.name, dense(data.raw[rows]), data.y[rows]
+        sample = data.at_most(SAMPLED_ROWS[k % 2])
+        yield data.name, dense(sample.raw), sample.y
 
 
 def race(X: Any, y: Any, kernel: str) -> tuple[float, list[str]]:
@@ -49,8 +48,8 @@ def race(X: Any, y: Any, kernel: str) -> tuple[float, list[str]]:
     return ratio, [*own, name, *theirs, f"{ratio:.2f}×", *predicting, str(differing)]
 
 
-def estimator(sets: list[Data]) -> None:
-    """svm.SVC on few rows and on many classes, beside the faster of SVC and intelex."""
+def table(sets: list[Data]) -> None:
+    """Print the table. The peers are timed at their default tol, and compared at a tight one."""
     allowance.waive()
     ratios, rows = [], []
     for name, X, y in data_sets(sets):

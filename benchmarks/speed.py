@@ -28,7 +28,7 @@ from threadpoolctl import threadpool_info
 import svmqp
 from benchmarks import datasets, peers
 from benchmarks.datasets import Data
-from benchmarks.estimator import estimator
+from benchmarks.estimator import table as estimator_table
 from benchmarks.measure import best_seconds, measure
 from svmqp import NuSVMProblem, NuSVRProblem, OneClassProblem, SVMProblem, SVRProblem
 from svmqp.errors import NotSeparableError
@@ -275,6 +275,11 @@ def cold(_: Sets) -> None:
                 subprocess.run, argv, cwd=folder, env=environment, capture_output=True, check=True
             )
             print(f"| `svmqp {command}` | {best_seconds(call):.2f} |", flush=True)
+
+
+def estimator(sets: Sets) -> None:
+    """svm.SVC on few rows and on many classes, beside the faster of SVC and intelex."""
+    estimator_table(sets.common)
 
 
 RACES = (forms, linear, wide, text, rbf, family, linear_family, unscaled, large_c, squared, tiny)

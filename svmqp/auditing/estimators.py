@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.auditing.fitted import Fitted, Plane, liblinear_model, pair_planes, unprovable
+from svmqp.auditing.fitted import (
+    WEIGHTLESS_CLASS,
+    Fitted,
+    Plane,
+    liblinear_model,
+    pair_planes,
+    unprovable,
+)
 from svmqp.core.matrix_space import dense
 from svmqp.errors import InputError
 
@@ -88,7 +95,7 @@ def _read_libsvm(model: Any, name: str, machine: str, own: tuple[str, ...]) -> F
     elif len(model.n_support_) == len(labels):
         planes = pair_planes(beta, model.n_support_, b, vectors, support)
     else:
-        raise InputError(f"This {name} has a class with no weight. Drop its rows, and fit again.")
+        raise InputError(WEIGHTLESS_CLASS)
     return Fitted(name, machine, planes, settings, labels, decide=partial(_decide, model))
 
 

@@ -11,6 +11,7 @@ from svmqp.display import number
 from svmqp.errors import InputError
 from svmqp.multiclass import pairs
 
+WEIGHTLESS_CLASS = "One of the model's classes has no weight. Drop its rows, and fit again."
 SQUARED_LOSS = "The loss is the squared {}, where LIBSVM does not square it."
 CRAMMER_SINGER = (
     "This is Crammer and Singer's formulation, with one w for each class. For two classes it is "

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.auditing.alignment import find_rows
-from svmqp.auditing.fitted import Fitted, Plane
+from svmqp.auditing.fitted import WEIGHTLESS_CLASS, Fitted, Plane
 from svmqp.core import inputs
 from svmqp.core.arithmetic import Matrix, Rows, Vector
 from svmqp.core.hyperplane import Hyperplane
@@ -117,8 +117,8 @@ def place(
 
 def _stated(model: Fitted, data: Training, settings: dict[str, Any]) -> Iterator[Placed]:
     X, kind, everything = data.X, MACHINES[model.machine], np.arange(data.X.shape[0])
-    if "C" in settings:
-        settings["C"] = settings["C"] * model.C_factor
+    if model.C_factor != 1:
+        settings["C"] = inputs.read_scalar(settings["C"], "C") * model.C_factor
     if data.y is None and model.machine != "one_class":
         raise InputError(f"Give y too: the labels or targets that this {model.name} was fitted to.")
     if model.labels and settings.get("class_weight") == "balanced" and model.balanced_by_rows:
@@ -165,7 +165,10 @@ def _classes(model: Fitted, data: Training, class_weight: Any) -> Classes:
         _places(model, np.unique(y))
     except TypeError:
         raise InputError("y has missing labels, or labels of different types.") from None
-    return read_classes(y, data.sample_weight, class_weight)
+    classes = read_classes(y, data.sample_weight, class_weight)
+    if len(classes.labels) < len(model.labels):
+        raise InputError(WEIGHTLESS_CLASS)
+    return classes
 
 
 def _places(model: Fitted, classes: Vector) -> list[int]:

@@ -53,7 +53,10 @@ class Fitter:
     def __init__(self, solver: Any, tol: Any, proof_tol: Any, time_limit: Any) -> None:
         if tol is not None and not (isinstance(tol, Real) and float(tol) > 0):
             raise InputError(f"tol must be a positive number, not {tol!r}.")
-        self.solver, self.required, self.budget = solver, proof_tol, Budget(time_limit)
+        if proof_tol is not None and not (isinstance(proof_tol, Real) and 0 < float(proof_tol) < 1):
+            raise InputError(f"proof_tol must lie between 0 and 1, not {proof_tol!r}.")
+        self.solver, self.budget = solver, Budget(time_limit)
+        self.required = None if proof_tol is None else float(proof_tol)
         wished = DEFAULT_TOLERANCE if tol is None else max(float(tol), TIGHTEST)
         self.wished = wished if proof_tol is None and wished < DEFAULT_TOLERANCE else None
         self.quick = is_auto(solver) and time_limit is None

@@ -32,7 +32,7 @@ def solve_whole(svm: Instance, tol: float, visits: int) -> tuple[Answer, int] | 
         if not np.isfinite(ends).all():  # A group with every row at one bound has no middle.
             return None
         worst, middle = (ends[:, 1] - ends[:, 0]).max(), ends.sum(axis=1) / 2
-        target = tol * (svm.target_size or svm.score_unit(-beta @ r))
+        target = tol * (svm.target_size or svm.score_unit(float(-beta @ r)))
         if worst <= target:
             signed = beta[: svm.n]
             offsets = middle if svm.groups else svm.give * svm.sums(signed)

@@ -157,6 +157,7 @@ def test_what_cannot_be_judged_is_refused(data):
         "penalty='l1'": (LinearSVC("l1").fit(X, y), X, y),
         "crammer_singer": (LinearSVC(multi_class="crammer_singer", tol=1).fit(X, three), X, three),
         "labels are 0, 1 and 2": (SVC().fit(X, three), X, y),
+        "no weight": (LinearSVC().fit(X, three, three), X, three, three),
         "Give y too": (model, X),
         "labels are -1 and 1": (model, X, y + 1),
         "two classes": (model, X, three),

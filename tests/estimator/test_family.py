@@ -164,6 +164,7 @@ def test_a_tol_out_of_reach_warns_but_a_proof_tol_raises():
         (svm.NuSVC(nu=0.9), "Class 0 against 2: nu = 0.9 is too large.* 0.75"),
         (svm.SVR(epsilon=-1), "epsilon"),
         (svm.OneClassSVM(tol=0), "tol"),
+        (svm.NuSVR(proof_tol=3), "proof_tol"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(model, message):
