@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,8 @@ BLOCK_ROWS = 4096
 BLOCK_ENTRIES = 2**20
 # Up to this many entries, sparse rows are quicker to work on as a dense array.
 SMALL_ENTRIES = 2**16
+# NumPy is slow to loop along rows shorter than this, and is sent down the columns.
+SHORT_ROW = 20
 # BLAS makes about this many products in the time of one kernel value.
 PRODUCTS_PER_VALUE = 100
 # Above this allowance on a score, a second pass finds a sharper one, column by column.
@@ -265,15 +267,16 @@ def _combine_each(block: Matrix, _: None, *vectors: Vector) -> Vector:
 def _moments(block: Matrix, _: None, weights: Vector) -> Vector:
     n, d = block.shape
     step = max(1, BLOCK_ENTRIES // d)
+    order: Literal["F", "C"] = "F" if d < SHORT_ROW else "C"
 
     def of_slice(part: slice) -> Vector:
         total = np.zeros((d + 1, d + 1))
         for start in range(part.start, part.stop, step):
             rows = slice(start, min(start + step, part.stop))
             root = np.sqrt(weights[rows])
-            scaled = np.empty((len(root), d + 1))
+            scaled = np.empty((len(root), d + 1), order=order)
             piece = dense(block if len(root) == n else block[rows])
-            np.multiply(piece, root[:, None], out=scaled[:, :d])
+            np.multiply(piece, root[:, None], out=scaled[:, :d], order=order)
             scaled[:, d] = root
             total += scaled.T @ scaled
         return total

@@ -83,7 +83,8 @@ class _State:
         self.w, self.offsets = start.w, start.offsets
         # The rows with the most room come first, since the first of each group is an anchor.
         room = alpha - low if high is None else np.minimum(alpha - low, high - alpha)
-        self._refactor(np.argsort(-room, kind="stable"), None)
+        has_anchors = svm.ridge is None or not room.any()
+        self._refactor(np.argsort(-room, kind="stable") if has_anchors else np.arange(svm.n), None)
 
     def answer(self) -> Answer:
         """Return the current point."""

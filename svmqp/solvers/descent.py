@@ -13,8 +13,9 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.core.instance import Answer, Instance
+from svmqp.solvers.moments import is_by_entries
 from svmqp.solvers.protocol import Settings
-from svmqp.solvers.systems import factor_system
+from svmqp.solvers.systems import factor_columns, factor_system, in_columns
 
 # Systems are always factored up to the first size, or with so few columns, and never past the
 # other sizes.
@@ -38,7 +39,7 @@ class Ramp:
 
     def clip(self, values: Vector) -> Vector:
         """Clip to [0, cap]."""
-        values = np.maximum(values, 0.0)
+        values = values.clip(0.0, np.inf)
         return values if self.cap is None else np.minimum(values, self.cap, out=values)
 
     def __call__(self, z: Vector) -> Vector:
@@ -47,12 +48,16 @@ class Ramp:
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A plane with its shortfalls z, and the Newton steps spent on reaching it."""
+    """A plane with its shortfalls z, and the Newton steps spent on reaching it.
+
+    The last step was `whole` if it solved Newton's equations exactly, and was not cut short.
+    """
 
     w: Vector
     offsets: Vector
     z: Vector
     steps: int = 0
+    whole: bool = False
 
     @classmethod
     def at(cls, svm: Instance, plane: "Answer | Point | None", steps: int = 0) -> "Point":
@@ -97,7 +102,7 @@ def descend(
         solved = curved if exact and length == 1 and rows is curved else None
         if length == 0 or _moved(dz, typical) <= tol:
             break
-    return Point(w, c, z, point.steps + taken)
+    return Point(w, c, z, point.steps + taken, solved is not None)
 
 
 def _with_every_group(svm: Instance, curved: Rows, line: Vector, alpha: Vector) -> Rows:
@@ -140,13 +145,18 @@ def _direction(
     svm: Instance, curved: Rows, D: Vector, gw: Vector, gc: Vector
 ) -> tuple[Vector, Vector, bool]:
     """Solve Newton's equations in whichever of rows and columns are fewer."""
-    space, own, size = svm.space, svm.take(curved), min(len(curved), svm.space.width)
+    space, size = svm.space, min(len(curved), svm.space.width)
+    wide = space.is_sparse and space.width > LARGEST_DIRECT_COLUMNS
+    if space.linear and not wide and is_by_entries(space):  # The rows need not be copied.
+        return *factor_columns(svm, np.bincount(curved, D, svm.n))(-gw, -gc), True
+    own = svm if len(curved) == svm.n else svm.take(curved)
     if space.linear:
-        wide = space.is_sparse and space.width > LARGEST_DIRECT_COLUMNS
         if size > (ALWAYS_DIRECT if wide else LARGEST_DIRECT):
             dw, dc, converged = _by_conjugate_gradients(own, D, gw, gc, size)
             if converged or size > LARGEST_DIRECT:
                 return dw, dc, False
+        if in_columns(own.space):
+            return *factor_columns(own, D)(-gw, -gc), True
         _, dw, dc = factor_system(own, D)(np.zeros(len(D)), gc, gw)
         return dw, dc, True
     pull = space.scores(gw)[curved]

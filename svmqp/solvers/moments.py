@@ -12,22 +12,29 @@ FEWEST_PRODUCTS = 10**7
 FULLEST = 0.25
 
 
+def is_by_entries(space: Space) -> bool:
+    """Tell whether the matrix is formed entry by entry, so that a weight of 0 costs nothing."""
+    points, size = space.base, space.base.n * space.width
+    return (
+        points.is_sparse
+        and size * space.width >= FEWEST_PRODUCTS
+        and points.entries <= FULLEST * size
+    )
+
+
 def moments(space: Space, weights: Vector) -> Vector:
     """Return `space.moments(weights)`, by whichever way is quicker."""
-    points, size = space.base, space.base.n * space.width
-    if not points.is_sparse or size * space.width < FEWEST_PRODUCTS:
-        return space.moments(weights)
-    if points.entries > FULLEST * size and points.width**2 < size:
+    if not is_by_entries(space):
         return space.moments(weights)
     H = np.zeros((space.width + 1, space.width + 1))
-    compiled(add_halves)(*row_arrays(points.factor().features), space.folded(weights), H)
+    compiled(add_halves)(*row_arrays(space.base.factor().features), space.folded(weights), H)
     return np.asarray(H + H.T)
 
 
 def add_halves(starts: Rows, columns: Rows, values: Vector, weights: Vector, H: Vector) -> None:
     """Add each pair of a row's entries once, so that H + Hᵀ is the matrix."""
     last, one = len(H) - 1, np.uint64(1)
-    for i in range(len(weights)):
+    for i in np.flatnonzero(weights):
         stop = np.uint64(starts[i + 1])
         for a in range(np.uint64(starts[i]), stop):
             row, value = H[columns[a]], weights[i] * values[a]

@@ -23,6 +23,12 @@ PATIENCE = 25
 TOUCHING = 1e-9
 # From this many rows, the squared hinge is first minimised directly, as it is already smooth.
 SMOOTH_ROWS = 500
+# A whole step that leaves the same rows paying ends at the optimum, but for this share of itself.
+STEP_ERROR = 1e-4
+# With so many rows for each column, it starts from one row in so many, solved to this in scores.
+SAMPLED_ROWS = 150
+SAMPLE_STRIDE = 11
+SAMPLE_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -74,11 +80,23 @@ def _iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
 def _smooth_iterates(svm: Instance, settings: Settings) -> Iterator[Iterate]:
     """Yield a few plain Newton steps, which settle the squared hinge unless C is very large."""
     ramp = Ramp(0.0, 2 * svm.costs, None)
-    point = Point.at(svm, settings.start)
+    point = Point.at(svm, settings.start or _from_sample(svm, settings))
     for _ in range(PATIENCE):
         point, before = descend(svm, point, ramp, settings, tol=0, steps=1), point
         moved = float(abs(point.z - before.z).max()) / unit_at(svm, point.w)
+        if point.whole and np.array_equal(point.z > 0, before.z > 0):
+            moved *= STEP_ERROR
         yield Iterate(Answer(point.w, point.offsets, ramp(point.z)), point.z, moved, point.steps)
+
+
+def _from_sample(svm: Instance, settings: Settings) -> Point | None:
+    """The first steps are the dearest, as most rows pay, and a sample serves as well for them."""
+    if not svm.space.linear or svm.space.base.n < SAMPLED_ROWS * (svm.space.width + 20):
+        return None
+    sample = svm.take(np.arange(0, svm.n, SAMPLE_STRIDE))
+    ramp = Ramp(0.0, 2 * SAMPLE_STRIDE * sample.costs, None)
+    tol = SAMPLE_TOLERANCE * svm.target_size
+    return descend(sample, Point.at(sample, None), ramp, settings, tol=tol, steps=8, typical=True)
 
 
 def _hulls_touch(svm: Instance, iterate: Iterate) -> bool:

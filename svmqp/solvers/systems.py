@@ -70,7 +70,10 @@ def _members(svm: Instance) -> list[Vector]:
     return members
 
 
-def _by_columns(svm: Instance, D: Vector, bits: int | None) -> System:
+def factor_columns(
+    svm: Instance, D: Vector, bits: int | None = None
+) -> Callable[[Vector, Vector], tuple[Vector, Vector]]:
+    """Return a function from the pulls on w and on the offsets to (dw, dc). Here D may be 0."""
     space, d = svm.space, svm.space.width
     H = moments(space, D)
     if len(svm.groups) > 1:
@@ -81,15 +84,23 @@ def _by_columns(svm: Instance, D: Vector, bits: int | None) -> System:
         H[d, d] += 1 / svm.give
     elif not svm.groups:  # There is no b.
         H = H[:d, :d].copy()
-    H[np.arange(d), np.arange(d)] += 1
+    H.flat[: d * (len(H) + 1) : len(H) + 1] += 1
     inverse = definite_inverse(H, bits)
+
+    def solve(on_w: Vector, on_offsets: Vector) -> tuple[Vector, Vector]:
+        step = inverse(np.concatenate([on_w, on_offsets])[: len(H)])
+        return step[:d], step[d:] if len(H) > d else svm.no_offsets
+
+    return solve
+
+
+def _by_columns(svm: Instance, D: Vector, bits: int | None) -> System:
+    space, plane = svm.space, factor_columns(svm, D, bits)
 
     def solve(r: Vector, s: Vector, m: Vector | None) -> Change:
         weighted = D * r
         pull = space.combine(weighted)
-        right = np.concatenate([pull if m is None else pull - m, svm.sums(weighted) - s])
-        step = inverse(right[: len(H)])
-        dw, dc = step[:d], step[d:] if len(H) > d else svm.no_offsets
+        dw, dc = plane(pull if m is None else pull - m, svm.sums(weighted) - s)
         return D * (r - space.scores(dw) - svm.spread(dc)), dw, dc
 
     return solve

@@ -107,8 +107,16 @@ def _sample(svm: Instance) -> Instance | None:
     count = whole.n // policy.SAMPLE_RATIO
     if count < policy.FEWEST_SAMPLE_ROWS + policy.SAMPLE_ROWS_PER_COLUMN * svm.space.width:
         return None
-    sample = whole.take(_spread_points(whole.y, count))
-    sample = replace(sample, costs=sample.costs * (whole.n / sample.n))
+    # A rare class is sampled more densely, since the plane hangs on it as much as on the other.
+    labels = np.zeros(whole.n, dtype=bool) if svm.doubled else whole.y > 0
+    sizes = np.array([whole.n - np.count_nonzero(labels), np.count_nonzero(labels)])
+    chosen, rare = _spread_points(whole.y, count), np.flatnonzero(labels == sizes.argmin())
+    if 0 < len(rare) < policy.RARE_SHARE * whole.n:
+        more = rare[:: max(1, round(len(rare) / (policy.RARE_SHARE * count)))]
+        chosen = np.sort(np.append(chosen[labels[chosen] != sizes.argmin()], more))
+    sample, kinds = whole.take(chosen), labels[chosen].view(np.uint8)
+    weights = sizes / np.maximum(np.bincount(kinds, minlength=2), 1)
+    sample = replace(sample, costs=sample.costs * weights[kinds])
     part = sample.rows()
     # A sample that cannot hold a group's total has no optimum.
     roomy = (
