@@ -104,7 +104,7 @@ MOST_STORED_ROWS = 5000
 SAMPLE_RATIO = 8
 SAMPLE_ROWS_PER_COLUMN = 12
 FEWEST_SAMPLE_ROWS = 500
-# A class with a smaller share of the rows than this gets that share of a sample.
+# A class with under half this share of the rows gets this share of a sample.
 RARE_SHARE = 0.25
 # The hinge is rounded off over |z| < h. Each round cuts h by this, from the first to the last.
 CUT = 4.0

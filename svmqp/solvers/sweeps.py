@@ -24,7 +24,8 @@ MOST_DENSE_ENTRIES = 2**25
 # ρ, relative to the mean curvature. Much less lets a free b swing for ever when C is small.
 PENALTY = 0.2
 # At first each move overshoots the best value by this factor, as in successive over-relaxation.
-RELAXATION = 1.4
+# A ridge leaves less to gain by that.
+RELAXATION, RIDGED_RELAXATION = 1.4, 1.15
 # A problem that outlasts so many sweeps is ill-conditioned. Moves then fall a little short, and
 # each sweep is followed by a step of Nesterov's momentum, which builds up over `LAG` sweeps.
 PLAIN_SWEEPS = 45
@@ -85,7 +86,8 @@ class Sweeps:
     def advance(self, active: int) -> int:
         """Sweep the first so many of `rows`, and return how many of them to visit again."""
         self.count += 1
-        momentum, factor = self.age / (self.age + LAG), RELAXATION
+        momentum = self.age / (self.age + LAG)
+        factor = RIDGED_RELAXATION if self.svm.loss.ridged else RELAXATION
         if self.count > PLAIN_SWEEPS:
             factor = DAMPING
         arrays = *self.matrix, self.table, self.rows[:active], self.w

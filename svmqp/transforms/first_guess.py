@@ -1,11 +1,13 @@
 """Screening's quick, untrusted guess at which rows lie near the margin."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from svmqp.core.arithmetic import Vector, by_pieces
 from svmqp.core.instance import Answer, Instance
+from svmqp.core.statement import Statement
 from svmqp.pipeline import policy
 from svmqp.solvers.decomposition import Decomposition
 from svmqp.solvers.descent import Point, Ramp, descend
@@ -102,21 +104,27 @@ def _spread_points(y: Vector, count: int) -> Vector:
     return np.flatnonzero(chosen)
 
 
+def _sample_points(whole: Statement, count: int) -> tuple[Vector, Any]:
+    """Return points and their weights. The plane hangs as much on a rare class as on the other."""
+    chosen, positives = _spread_points(whole.y, count), np.count_nonzero(whole.y > 0)
+    fewest = 0 if whole.machine.tube else min(positives, whole.n - positives)
+    if not 0 < fewest < policy.RARE_SHARE * whole.n / 2:
+        return chosen, whole.n / len(chosen)
+    rare = (whole.y > 0) == (fewest == positives)
+    few = np.flatnonzero(rare)[:: max(1, round(fewest / (policy.RARE_SHARE * count)))]
+    many = chosen[~rare[chosen]]
+    chosen = np.sort(np.append(many, few))
+    return chosen, np.where(rare[chosen], fewest / len(few), (whole.n - fewest) / len(many))
+
+
 def _sample(svm: Instance) -> Instance | None:
     whole = svm.stated()
     count = whole.n // policy.SAMPLE_RATIO
     if count < policy.FEWEST_SAMPLE_ROWS + policy.SAMPLE_ROWS_PER_COLUMN * svm.space.width:
         return None
-    # A rare class is sampled more densely, since the plane hangs on it as much as on the other.
-    labels = np.zeros(whole.n, dtype=bool) if svm.doubled else whole.y > 0
-    sizes = np.array([whole.n - np.count_nonzero(labels), np.count_nonzero(labels)])
-    chosen, rare = _spread_points(whole.y, count), np.flatnonzero(labels == sizes.argmin())
-    if 0 < len(rare) < policy.RARE_SHARE * whole.n:
-        more = rare[:: max(1, round(len(rare) / (policy.RARE_SHARE * count)))]
-        chosen = np.sort(np.append(chosen[labels[chosen] != sizes.argmin()], more))
-    sample, kinds = whole.take(chosen), labels[chosen].view(np.uint8)
-    weights = sizes / np.maximum(np.bincount(kinds, minlength=2), 1)
-    sample = replace(sample, costs=sample.costs * weights[kinds])
+    chosen, weights = _sample_points(whole, count)
+    sample = whole.take(chosen)
+    sample = replace(sample, costs=sample.costs * weights)
     part = sample.rows()
     # A sample that cannot hold a group's total has no optimum.
     roomy = (
