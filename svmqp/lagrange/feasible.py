@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 from flint import fmpq
@@ -25,6 +25,7 @@ from svmqp.lagrange.running import (
     TIGHT,
     Clock,
     attempts,
+    first_accuracy,
     run,
 )
 from svmqp.lagrange.scaling import boosted
@@ -110,10 +111,9 @@ class Feasible:
         return np.asarray(point + (inner - point) * SHARES[place])
 
     def _interior_points(self, near: Array) -> Iterator[Array]:
-        balanced = boosted(self.program, near)[0]
-        for depth in DEPTHS:
-            inner = tightened(balanced, near, depth)
-            answers = attempts(inner, "clarabel", TIGHT, self.clock, factors=())
+        for depth, program in product(DEPTHS, (self.program, boosted(self.program, near)[0])):
+            inner = tightened(program, near, depth)
+            answers = attempts(inner, "clarabel", first_accuracy(depth), self.clock, factors=())
             found = next((each.u for each in answers if each.u is not None), None)
             point = None if found is None else self._projected(floats(found))
             if point is not None and self._holds(point):

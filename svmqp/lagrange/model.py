@@ -8,7 +8,6 @@ import cvxpy as cp
 import numpy as np
 
 from svmqp.check.condition import Condition
-from svmqp.check.conic.accuracy import rounding_behind
 from svmqp.check.conic.verdict import Enclosure
 from svmqp.display import listed, number
 from svmqp.lagrange.arrays import Array, flat
@@ -113,21 +112,20 @@ class Model:
             names = [describe(constraints[place], place) for place in places if place >= 0]
             names += ["the bounds that variables or atoms bring"] * (-1 in places)
             words = f"an exact ray shows that {listed(names)} cannot hold"
-            return words + _fragility(form.b, proof.contradiction, "constants")
+            return words + _as_stored(self.enclosure.fragility, "constants")
         if self.status == "unbounded" and proof.descent is not None:
             moved = form.variable_values((proof.descent != 0).astype(float))
             names = [variable.name() for variable, step in moved.items() if step.any()]
             words = f"along an exact ray in {listed(names)} the objective improves for ever"
             limit = " (a bound of 1e20 or more is no bound)" * bool(form.vacuous.any())
-            return f"{words}, and no constraint stops it{limit}" + _fragility(
-                form.q, proof.descent, "costs"
+            return f"{words}, and no constraint stops it{limit}" + _as_stored(
+                self.enclosure.fragility, "costs"
             )
         return ""
 
 
-def _fragility(data: Array, ray: Array, name: str) -> str:
+def _as_stored(change: float | None, name: str) -> str:
     """Say so if the ray works only through the data's last digits."""
-    change = rounding_behind(data, ray)
     if change is None:
         return ""
     return (

@@ -16,7 +16,7 @@ FIT_TOLERANCE = 1e-3
 # No unit is further from 1 than this power of two, so that the data stay within float64's range.
 LARGEST_EXPONENT = 300
 # An exponential cone is balanced within these factors. A far smaller z is a term that has died out.
-FACTORS = (1e-2, 1e12)
+FACTORS = (1e-8, 1e12)
 
 
 @dataclass(frozen=True, eq=False)

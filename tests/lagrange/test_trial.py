@@ -168,6 +168,18 @@ def test_a_dual_that_is_wrong_only_at_a_huge_c_is_caught(monkeypatch):
     assert result.counterexample.instance.C == 1e6
 
 
+def test_a_primal_that_only_rounding_makes_infeasible_convicts_no_dual():
+    def primal(X, y, C):
+        x = cp.Variable(2)
+        return cp.Problem(cp.Minimize(cp.sum(x)), [x == [0.1, 0.2], cp.sum(x) == 0.3])
+
+    def dual(X, y, C):
+        return cp.Problem(cp.Maximize(0.3 - cp.Variable() ** 2))
+
+    result = check_dual(primal, dual, [THREE_POINTS])
+    assert (result.ok, result.trials[0].proved) == (True, False)
+
+
 def test_agreeing_only_on_zero_is_not_agreement():
     def zero(X, y, C):
         return cp.Problem(cp.Minimize(cp.sum_squares(cp.Variable(2))))

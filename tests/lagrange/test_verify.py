@@ -7,6 +7,7 @@ from fractions import Fraction
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 from benchmarks.models import MODELS, data
 from svmqp import SVMProblem, verify
@@ -74,6 +75,11 @@ def test_a_written_dual_is_accepted_unless_it_is_off_by_a_thousandth(name):
     assert not wrong
     assert wrong.difference == pytest.approx(abs(wrong.certificate.upper) / 1000, rel=1e-3)
     assert "differ by at least" in wrong.reason
+
+
+def test_logistic_terms_that_have_died_out_are_no_obstacle():
+    X, y = (part[:300] for part in load_breast_cancer(return_X_y=True))
+    assert verify(MODELS["logistic"]((X - X.mean(0)) / X.std(0), 2.0 * y - 1, 10.0)[0])
 
 
 def test_the_error_of_a_strongly_convex_variable_is_bounded():

@@ -13,7 +13,6 @@ from svmqp.check.conic.accuracy import (
     objective_scale,
     objective_unit,
     relative,
-    rounding_behind,
 )
 from svmqp.check.conic.program import ConicProgram
 from svmqp.check.conic.proof import Bounds
@@ -54,6 +53,7 @@ def _same_optimum(primal: Enclosure, dual: Enclosure, tol: float) -> tuple[Condi
     size = max([0.0, *(end for end in ends if end < math.inf)])
     rounding = primal.blur + dual.blur + NOISE**2 * objective_unit(primal.program)
     differ, note = least > tol * size + rounding, ""
+    differ &= primal.fragility is None and dual.fragility is None
     if differ:
         residual = max(residual, relative(least, size))
         amount = f" by at least {number(least, 3)}" * (least < math.inf)
@@ -90,7 +90,9 @@ class Standard:
     def in_words(self, sign: int) -> str:
         """Say what is known of the optimum, in the user's sense."""
         if self.proved and self.bounds.has_no_optimum:
-            return f"The problem is proved {'infeasible' if self.value > 0 else 'unbounded'}."
+            return (
+                f"The problem is proved {'infeasible' if self.bounds.lower > 0 else 'unbounded'}."
+            )
         if self.proved:
             return f"The optimum is proved to be {_span(self.bounds.times(sign), 12)}."
         stored = " Through rounding it is infeasible as stored." * self.bounds.has_no_optimum
@@ -110,8 +112,8 @@ def standard_of(
     """
     bounds, nowhere = Bounds() if enclosure is None else enclosure.bounds, 0 * program.q
     if enclosure is not None and (status := enclosure.status(tol)) != "unknown":
-        ray, point = enclosure.proof.contradiction, enclosure.point
-        if status != "infeasible" or ray is None or rounding_behind(program.b, ray) is None:
+        point = enclosure.point
+        if status != "infeasible" or enclosure.fragility is None:
             return Standard(
                 program, bounds, True, bounds.upper, nowhere if point is None else point
             )

@@ -15,6 +15,7 @@ from svmqp.check.conic.accuracy import (
     farthest,
     objective_scale,
     relative,
+    rounding_behind,
     rounding_effect,
 )
 from svmqp.check.conic.curvature import LARGEST_BLOCK, Curvature, implied_convexity
@@ -128,6 +129,15 @@ class Enclosure:
             return 0.0
         z = 0 * self.program.b if self.multipliers is None else self.multipliers[1]
         return rounding_effect(self.program, self.point, z)
+
+    @property
+    def fragility(self) -> float | None:
+        """The change in b, or in q, that defeats the proof's ray, if it is as small as rounding."""
+        if self.bounds.lower == math.inf and self.proof.contradiction is not None:
+            return rounding_behind(self.program.b, self.proof.contradiction)
+        if self.bounds.upper == -math.inf and self.proof.descent is not None:
+            return rounding_behind(self.program.q, self.proof.descent)
+        return None
 
     def status(self, tol: float) -> str:
         """Return what is proved: "optimal", "infeasible", "unbounded" or "unknown"."""
