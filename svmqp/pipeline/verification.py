@@ -129,9 +129,14 @@ class Verification(Judged, Displayable):
         return lines
 
     def _disclosures(self) -> list[Block]:
-        steps = [(side.form, step) for side in (self.primal, self.dual) for step in side.events]
-        lines: list[Block] = [f"{form.title()}: {step}." for form, step in steps if step.disclosed]
-        if sum(isinstance(step, Screened) for _, step in steps) == 2:
+        primal, dual = (
+            [step for step in side.events if step.disclosed] for side in (self.primal, self.dual)
+        )
+        both = [step for step in primal if step in dual]
+        lines: list[Block] = [f"Both forms: {step}." for step in both]
+        for form, steps in (("Primal", primal), ("Dual", dual)):
+            lines += [f"{form}: {step}." for step in steps if step not in both]
+        if all(any(isinstance(step, Screened) for step in steps) for steps in (primal, dual)):
             lines.append("Both sides began from one guess at which rows lie near the margin.")
         return lines
 

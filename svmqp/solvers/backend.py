@@ -77,10 +77,10 @@ DIALECTS = {
         interrupted=lambda result: result["info"]["status_val"] == -5,  # SCS_SIGINT
     ),
     "HIGHS": Dialect(
-        ("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
+        # Its regularisation moves a large b or α, so that too must shrink with the tolerance.
+        ("primal_feasibility_tolerance", "dual_feasibility_tolerance", "qp_regularization_value"),
         "time_limit",
         _highs_iterations,
-        {"qp_regularization_value": 1e-14},  # Its default moves a large b or α.
         smallest_tolerance=1e-10,
     ),
     "PIQP": Dialect(
@@ -134,7 +134,7 @@ def run_cvxpy(
             status, iterations = _solve(problem, name, settings, spent)
         except Exception as error:  # Solvers fail with many types of exception.
             _blame_options(name, error, options or {})
-            reason = str(error).partition(" Try another solver")[0] or type(error).__name__
+            reason = str(error).partition(" Try another solver")[0].rstrip(".") or type(error).__name__
             status, iterations = f"error: {' '.join(reason.split())[:200]}", None
     return Run(status, iterations, time.perf_counter() - start, sum(spent))
 

@@ -140,7 +140,7 @@ def _read_rows(path: Any, dialect: Dialect, titles: set[str]) -> Rows:
     """
     source = open_source(path)
     if source.start(16).startswith((b"PK\x03\x04", b"PAR1", *UNREAD)):
-        table = read_table(path, Dialect(header=False, decimal=".", skip=0, sheet=dialect.sheet))
+        table = read_table(source, Dialect(header=False, decimal=".", skip=0, sheet=dialect.sheet))
         cells = zip(*(column.to_pylist() for column in table.columns), strict=True)
         texts = (["" if cell is None else str(cell) for cell in row] for row in cells)
         head = [("the header", [*table.header])] if table.header else []
