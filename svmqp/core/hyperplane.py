@@ -47,9 +47,6 @@ class Hyperplane:
         The number of columns that new rows must have.
     decimal
         Whether floats stand for the decimals that they print as.
-    unit
-        What a score is small or large beside. If that is not known, it is the median size of the
-        scores that are asked for, but at most 1.
     """
 
     kernel: Kernel
@@ -59,7 +56,6 @@ class Hyperplane:
     support: Rows | None = None
     support_vectors: Matrix = None
     decimal: bool = False
-    unit: float | None = None
 
     @classmethod
     def of(cls, problem: Problem, answer: Answer, *, decimal: bool = False) -> "Hyperplane":
@@ -80,7 +76,8 @@ class Hyperplane:
         with np.errstate(over="ignore", invalid="ignore"):
             scores, error = self._float_scores(points)
         require_finite(scores)
-        unit = self.unit or min(1.0, float(np.median(np.maximum(abs(scores) - error, 0))))
+        # The unit is read off the scores, so that a saved model gives the very same ones.
+        unit = min(1.0, float(np.median(np.maximum(abs(scores) - error, 0))))
         doubtful = np.flatnonzero(self._in_doubt(scores, error, unit))
         step = max(1, min(1024, LONG_VALUES // len(self.coefficients)))
         for start in range(0, len(doubtful), step):

@@ -1,7 +1,7 @@
 """`Solution`: an answer with its certificate and the record of how it was reached."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -215,8 +215,7 @@ class Solution(Judged, Displayable):
     @cached_property
     def hyperplane(self) -> Hyperplane:
         """The model on its own, without the training data."""
-        plane = Hyperplane.of(self.problem, self.answer, decimal=self.exact)
-        return replace(plane, unit=self.certificate.score_unit)
+        return Hyperplane.of(self.problem, self.answer, decimal=self.exact)
 
     def decision_function(self, X: Any) -> Vector:
         """Return the score w·x + b of each row, in float64."""

@@ -134,7 +134,9 @@ def run_cvxpy(
             status, iterations = _solve(problem, name, settings, spent)
         except Exception as error:  # Solvers fail with many types of exception.
             _blame_options(name, error, options or {})
-            reason = str(error).partition(" Try another solver")[0].rstrip(".") or type(error).__name__
+            reason = (
+                str(error).partition(" Try another solver")[0].rstrip(".") or type(error).__name__
+            )
             status, iterations = f"error: {' '.join(reason.split())[:200]}", None
     return Run(status, iterations, time.perf_counter() - start, sum(spent))
 
