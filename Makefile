@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-lowest browser-test lint lab notebooks bench hard-cases clean
+.PHONY: demo test test-lowest browser-test lint lab notebooks bench hard-cases mutants clean
 
 demo: $(VENV)/.core
 	$(BIN)/svmqp verify
@@ -40,6 +40,9 @@ bench: $(VENV)/.bench
 
 hard-cases: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.hard_cases
+
+mutants: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.mutants
 
 clean:
 	rm -rf $(VENV) $(VENV)-lowest .*_cache .hypothesis dist
