@@ -16,7 +16,6 @@ from svmqp.core.arithmetic import (
     Vector,
     floats,
     rational,
-    rationals,
 )
 from svmqp.core.doubled_space import DoubledSpace
 from svmqp.core.instance import Instance, Loss, Unrounded
@@ -175,7 +174,8 @@ class Statement:
 
 def totals_of(machine: Machine, budget: Scalar, give: Scalar) -> Vector:
     """Return each group's total, exactly. Only a free b makes any group."""
-    return np.asarray(rationals(machine.shares if give is None else ()) * rational(budget))
+    exact, shares = rational(budget), machine.shares if give is None else ()
+    return np.array([exact * each.numerator / each.denominator for each in shares], dtype=object)
 
 
 def _twice(values: Vector) -> Vector:

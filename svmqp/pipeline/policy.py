@@ -113,6 +113,8 @@ WIDEST, NARROWEST = 1.5, 1e-4
 BAND = 4.0
 # That is halved if it would copy more than a sample's share of the rows, and so many entries.
 LARGEST_BAND = 2**21
+# But h must be this narrow, or cutting it would move the plane out of such a band.
+HALVED_WIDTH = 0.1
 # Rows within this many h go to the solver, and the rounds end when 1 h holds so many per column.
 KEPT = 2.0
 ROWS_PER_COLUMN = 8

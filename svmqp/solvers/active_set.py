@@ -81,6 +81,9 @@ class _State:
         self.noise = FLOAT_NOISE if self.is_float else fmpq(1, 2 ** (bits // 2)) if bits else 0
         start = svm.answer_of(alpha)
         self.w, self.offsets = start.w, start.offsets
+        # Without targets, a w on its way to 0 is its own unit, and its noise would never end.
+        is_scale_free = self.is_float and svm.space.linear and not svm.target_size
+        self.vanishing = UNIT**3 * svm.space.radius * alpha.sum() if is_scale_free else 0
         # The rows with the most room come first, since the first of each group is an anchor.
         room = alpha - low if high is None else np.minimum(alpha - low, high - alpha)
         has_anchors = svm.ridge is None or not room.any()
@@ -106,6 +109,8 @@ class _State:
         self.face = factor_face(svm, free, self.bits, previous) if len(free) else _empty_face(svm)
 
     def _measure(self) -> None:
+        if self.vanishing and abs(self.w).max() < self.vanishing:
+            self.w, self.offsets = 0 * self.w, 0 * self.offsets
         reading, ridge = read(self.svm, self.answer()), self.svm.ridge
         self.gradient = reading.z if ridge is None else reading.z - ridge * self.alpha
         self.tolerance = VISIBLE * reading.error + (0 if self.is_float else self.noise)

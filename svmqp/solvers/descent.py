@@ -90,7 +90,7 @@ def descend(
         curved = np.flatnonzero(line == alpha)
         if solved is not None and np.array_equal(curved, solved):
             break
-        gradient = w - space.combine(alpha * y), -svm.excess(alpha, c, np.sum)
+        gradient = w - space.combine(alpha * y), -svm.excess(alpha, c, np.add.reduce)
         rows = _with_every_group(svm, curved, line, alpha)
         dw, dc, exact = _direction(svm, rows, ramp.slope[rows], *gradient)
         dz = space.scores(dw)

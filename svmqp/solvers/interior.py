@@ -43,7 +43,7 @@ def interior_iterates(svm: Instance, start: Answer | None) -> Iterator[Iterate]:
         system = factor_system(svm, D, gram=gram)
         xi = slacks[1] if svm.loss.capped else ridge * alpha
         mismatch = w - space.combine(alpha * y)
-        state = prices, slacks, slacks[0] - xi + z, -svm.excess(alpha, c, np.sum), mismatch
+        state = prices, slacks, slacks[0] - xi + z, -svm.excess(alpha, c, np.add.reduce), mismatch
 
         products = prices * slacks
         dp, ds, _, _ = _direction(system, y, *state, -products)

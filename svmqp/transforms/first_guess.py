@@ -154,7 +154,7 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
         point, band = _round(work, point, h, settings)
         if settings.progress and final:
             settings.progress(estimated_gap(work, _ramp(work.costs, h)(point.z), point.z))
-        within, width = int(np.count_nonzero(abs(point.z) < h)), h / unit_at(svm, point.w)
+        within, width = int(np.count_nonzero(abs(point.z) < h)), h / _unit(svm, point)
         noise = np.sqrt((d + 1) * np.count_nonzero(point.z > -h))
         surplus = within / (
             policy.ROWS_PER_COLUMN * d + policy.SPARE_ROWS if final else policy.NOISES * noise + 1
@@ -170,6 +170,11 @@ def _by_rounded_hinge(svm: Instance, settings: Settings, *, final: bool) -> tupl
         h, previous = h / (min(max(surplus, 2), policy.CUT) if gently else policy.CUT), within
 
 
+def _unit(svm: Instance, point: Point) -> float:
+    """Without targets, the margin can be far narrower than the scores' own spread."""
+    return svm.target_size or max(unit_at(svm, point.w), float(abs(point.z).mean()))
+
+
 def _round(
     svm: Instance, point: Point, h: float, settings: Settings
 ) -> tuple[Point, Instance | None]:
@@ -179,9 +184,8 @@ def _round(
     """
     band, tol, points = policy.BAND * h, policy.SETTLED * h, svm.stated().n
     near = abs(point.z) < band
-    if np.count_nonzero(near) > max(
-        points / policy.SAMPLE_RATIO, policy.LARGEST_BAND / svm.space.width
-    ):
+    ample = max(points / policy.SAMPLE_RATIO, policy.LARGEST_BAND / svm.space.width)
+    if np.count_nonzero(near) > ample and h < policy.HALVED_WIDTH * _unit(svm, point):
         band /= 2
         near = abs(point.z) < band
     while (

@@ -132,3 +132,10 @@ def test_the_compiled_matrix_of_sparse_rows_is_the_dense_one(doubled):
     space = DoubledSpace(MatrixSpace(X)) if doubled else MatrixSpace(X)
     weights = np.random.default_rng(0).random(space.n)
     assert moments(space, weights) == pytest.approx(space.moments(weights), rel=1e-12)
+
+
+def test_polish_does_not_chase_the_noise_of_a_w_that_is_zero():
+    X = np.random.default_rng(0).normal(size=(4000, 5))
+    solution = svmqp.solve(svmqp.OneClassProblem(X))
+    assert solution.steps[-1] == "polished with 0 corrections"
+    assert not solution.w.any()
