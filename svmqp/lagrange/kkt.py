@@ -29,7 +29,7 @@ from svmqp.lagrange.limits import require_small_program
 from svmqp.lagrange.places import Places
 from svmqp.lagrange.point import Reading, read_point, without_multipliers
 from svmqp.lagrange.prover import Prover, estimate
-from svmqp.lagrange.running import Clock
+from svmqp.lagrange.running import LONGEST_STEP, Clock
 from svmqp.lagrange.sizes import Ruler, Sizes, product_size
 from svmqp.lagrange.standard import APPROXIMATED, StandardForm, quietly, standard_form
 from svmqp.lagrange.witness import Witness, find_witness
@@ -37,6 +37,8 @@ from svmqp.lagrange.witness import Witness, find_witness
 # What a sum can lose to rounding, relative to its terms.
 ROUNDING = 4 * float(np.finfo(float).eps)
 GAP = "duality gap"
+# A check should cost seconds at most, so its proof gets only this share of each limit on size.
+QUICK_SHARE = 0.1
 
 
 @dataclass(frozen=True, repr=False)
@@ -141,7 +143,7 @@ def check_kkt(
         raise InputError("A quadrature cone cannot be evaluated at a point. Use svmqp.verify.")
     with quietly():
         point, places = read_point(problem, form), Places(problem, form, tol)
-        standard = _standard(form, tol, Clock(time_limit))
+        standard = _standard(form, tol, Clock(time_limit, QUICK_SHARE * LONGEST_STEP))
         report = _residuals(point, places, without_multipliers(problem, form))
         stationarity, feasibility, *others, gap = report.conditions
         objective, slack = _exactly(form, point)
@@ -168,7 +170,7 @@ def _standard(form: StandardForm, tol: float, clock: Clock) -> Standard:
     """Find the optimum without the user's values: with a proof, or else by a tight solve."""
     enclosure = None
     with suppress(TooLargeError):
-        require_small_program(form.program)
+        require_small_program(form.program, QUICK_SHARE)
         enclosure = Prover(form.program, form.sign, tol, clock).finish()
     return standard_of(form.program, enclosure, lambda: estimate(form.program, tol, Clock()), tol)
 

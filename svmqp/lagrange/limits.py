@@ -28,14 +28,15 @@ def require_small_problem(problem: cp.Problem) -> None:
     require_within("nonzeros", int(max(nonzeros, default=0)))
 
 
-def require_small_program(program: ConicProgram) -> None:
-    """Refuse a standard form that is past a limit."""
-    require_within("unknowns", len(program.q))
-    require_within("rows", len(program.b))
-    require_within("nonzeros", program.A.nnz + program.P.nnz)
+def require_small_program(program: ConicProgram, share: float = 1.0) -> None:
+    """Refuse a standard form that is past this share of a limit."""
+    require_within("unknowns", round(len(program.q) / share))
+    require_within("rows", round(len(program.b) / share))
+    require_within("nonzeros", round((program.A.nnz + program.P.nnz) / share))
     for batch in program.cones:
         if batch.kind is Kind.SEMIDEFINITE:
-            require_within("rows in one semidefinite cone", round(batch.rows.shape[1] ** 0.5))
+            order = round((batch.rows.shape[1] / share) ** 0.5)
+            require_within("rows in one semidefinite cone", order)
 
 
 def require_within(what: str, count: int) -> None:

@@ -30,10 +30,8 @@ OUT_OF_REACH = 1e9
 CRAMPED = 1e3
 # Each round halves the logarithm of every row's and column's largest entry.
 PEAK_ROUNDS = 4
-# The most equations that are solved together, densely and exactly.
-LARGEST_SYSTEM = 1000
-# The most bits in an exact step. A dense system of 1,000 equations comes near, and takes minutes.
-LONGEST_STEP = 1.5e8
+# About what each equation of a dense system adds to each entry of its solution.
+BITS_PER_EQUATION = 100
 # Pivots for each row and column. A step that needs more is lost in rounding.
 PIVOTS = 3
 SIMPLEX = {
@@ -78,7 +76,7 @@ def project(
         if basis is None:
             return None if clock.is_out else Conflict(near, magnified)
         rows, columns = np.flatnonzero(near)[basis[0]], basis[1]
-        step = _solve_exactly(program.A[rows][:, columns], -slack[rows])
+        step = _solve_exactly(program.A[rows][:, columns], -slack[rows], clock.bits)
         if step is None:
             return None
         point[columns] += step
@@ -129,16 +127,15 @@ def _basis(A: Any, slack: Array, equal: Array, clock: Clock) -> tuple[Array, Arr
     return tight, np.flatnonzero([status == basic for status in basis.col_status]) % n
 
 
-def _solve_exactly(B: Any, right: Array) -> Array | None:
+def _solve_exactly(B: Any, right: Array, bits: float) -> Array | None:
     """Solve Bx = right by the blocks of B's triangular form. None if B is singular."""
     order = maximum_bipartite_matching(B, perm_type="row")
     if not len(right) or B.shape[0] != B.shape[1] or np.any(order < 0):
         return None
     matrix, x = ExactMatrix(B[order]), rationals(np.zeros(len(right)))
     right, known = right[order] / matrix.unit, np.zeros(len(x), dtype=bool)
-    bits = 0
     for block in _triangular_blocks(matrix.floats):
-        if len(block) > LARGEST_SYSTEM or bits > LONGEST_STEP:
+        if BITS_PER_EQUATION * len(block) ** 2 > bits:
             raise TooLongError
         square, rest = fmpz_mat(len(block), len(block)), []
         for place, row in enumerate(block.tolist()):
@@ -154,7 +151,7 @@ def _solve_exactly(B: Any, right: Array) -> Array | None:
             except ZeroDivisionError:
                 return None
             known[block] = True
-            bits += sum(entry.height_bits() for entry in x[block])
+            bits -= sum(entry.height_bits() for entry in x[block])
     return x
 
 

@@ -32,12 +32,15 @@ ITERATION_LIMITS: dict[str, dict[str, Any]] = {
     "highs": {"qp_iteration_limit": 100_000},
 }
 OUT_OF_TIME = "out of time"
+# A dense system of 1,000 equations comes near this many bits, and takes minutes.
+LONGEST_STEP = 1e8
 
 
 class Clock:
-    """The time that is left of a limit. Without a limit it never runs out."""
+    """The time that is left of a limit, if there is one, and the most `bits` in an exact step."""
 
-    def __init__(self, time_limit: float | None = None) -> None:
+    def __init__(self, time_limit: float | None = None, bits: float = LONGEST_STEP) -> None:
+        self.bits = bits
         if not (time_limit is None or (isinstance(time_limit, Real) and float(time_limit) > 0)):
             raise InputError(f"time_limit is in seconds and must be positive, not {time_limit!r}.")
         self._end = None if time_limit is None else time.monotonic() + time_limit

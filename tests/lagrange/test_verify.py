@@ -197,7 +197,7 @@ def test_a_matrix_that_is_indefinite_by_one_bit_is_never_taken_for_convex():
 
 
 def test_a_point_that_is_too_long_to_compute_is_not_verified(monkeypatch):
-    monkeypatch.setattr(projection, "LARGEST_SYSTEM", 0)
+    monkeypatch.setattr(projection, "BITS_PER_EQUATION", math.inf)
     assert "too long" in verify(least(cp.sum_squares(x), 3 * x[0] + 7 * x[1] == 0.1)).reason
 
 

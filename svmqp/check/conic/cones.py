@@ -10,7 +10,7 @@ from enum import Enum
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from svmqp.check.conic.exact import over_one_denominator
+from svmqp.check.conic.exact import summable
 from svmqp.core.arithmetic import Rows, Scalar, Vector, rationals
 from svmqp.core.semidefinite import is_semidefinite
 
@@ -72,7 +72,7 @@ class Batch:
         return np.array(found, dtype=bool)
 
     def _has(self, v: Vector, alpha: Vector, dual: bool) -> bool:
-        v = over_one_denominator(v)  # A cone does not notice a positive factor.
+        v = summable(v)[0]  # A cone does not notice a positive factor.
         if self.kind is Kind.SECOND_ORDER:
             return bool(v[0] >= 0 and v[1:] @ v[1:] <= v[0] ** 2)
         if self.kind is Kind.ROTATED:

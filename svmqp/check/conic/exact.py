@@ -4,7 +4,6 @@ Sums are taken in integers over one denominator, since reducing each term would 
 That stops paying where the entries have many unrelated denominators.
 """
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ class ExactMatrix:
         self.unit = fmpq(2) ** (lowest - MANTISSA_BITS)
 
     def __matmul__(self, vector: Vector) -> Vector:
-        numerators, denominator = _summable(vector)
+        numerators, denominator = summable(vector)
         starts, columns = self.floats.indptr, self.floats.indices
         filled = np.flatnonzero(np.diff(starts))
         result = np.full(len(starts) - 1, fmpq(0), dtype=object)
@@ -49,21 +48,16 @@ class ExactMatrix:
         return self.floats.indices[span], self.integers[span]
 
 
-def over_one_denominator(vector: Vector) -> Vector:
-    """Return integers in the proportions of `vector`."""
-    return _numerators(vector, reduce(fmpz.lcm, (each.denominator for each in vector), fmpz(1)))
-
-
 def dot(left: Vector, right: Vector) -> Scalar:
     """Return the inner product of two vectors of rationals or integers."""
-    (first, below), (second, under) = _summable(left), _summable(right)
+    (first, below), (second, under) = summable(left), summable(right)
     terms = first * second
     while len(terms) > 2:  # In pairs, so that long numbers meet only at the end.
         terms = np.add.reduceat(terms, np.arange(0, len(terms), 2))
     return fmpq(1, below * under) * terms.sum()
 
 
-def _summable(vector: Vector) -> tuple[Vector, Any]:
+def summable(vector: Vector) -> tuple[Vector, Any]:
     """Return numerators and their denominator. They stay fractions if it would be much longer."""
     denominators = [each.denominator for each in vector]
     common, most = fmpz(1), 2 * max(denominators, default=fmpz(1)).bit_length() + SPARE_BITS
@@ -71,9 +65,5 @@ def _summable(vector: Vector) -> tuple[Vector, Any]:
         common = common.lcm(each)
         if common.bit_length() > most:
             return vector, fmpz(1)
-    return _numerators(vector, common), common
-
-
-def _numerators(vector: Vector, common: Any) -> Vector:
     whole = [each.numerator * (common // each.denominator) for each in vector]
-    return np.array(whole, dtype=object)
+    return np.array(whole, dtype=object), common
