@@ -85,6 +85,22 @@ class Hyperplane:
             scores[rows] = self._long_scores(source[rows], unit)
         return scores
 
+    @property
+    def blur(self) -> float:
+        """What rounding leaves of a score of 0, which is a sum that cancels b."""
+        return 4 * (len(self.coefficients) + 16) * UNIT * abs(to_float(self.b))
+
+    def predictions(self, machine: Machine, classes: Vector | None, scores: Vector) -> Vector:
+        """Return the value or the label that each score stands for.
+
+        One class gives −1 for an outlier. Many of its rows lie on the boundary, and they are none.
+        """
+        if machine.tube:
+            return scores
+        if classes is None:
+            return np.where(scores < -self.blur, -1, 1)
+        return np.asarray(classes[(scores > 0).astype(int)])
+
     @cached_property
     def _support_space(self) -> KernelSpace:
         points = inputs.matrix_space(self.support_vectors, allow_tiny=True)
@@ -140,13 +156,6 @@ class Hyperplane:
         """A score that is large only through b, as with far targets, is no excuse for error."""
         size = np.maximum(unit, np.minimum(abs(scores), abs(scores - to_float(self.b))))
         return np.asarray(error > SCORE_TOLERANCE * size + 4 * UNIT * abs(scores))
-
-
-def predictions(machine: Machine, classes: Vector | None, scores: Vector) -> Vector:
-    """Return the value or the label that each score stands for. An outlier of one class is −1."""
-    if machine.tube:
-        return scores
-    return np.asarray((np.array([-1, 1]) if classes is None else classes)[(scores > 0).astype(int)])
 
 
 def require_finite(scores: Vector) -> None:

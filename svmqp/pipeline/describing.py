@@ -64,6 +64,8 @@ def paying(solution: "Solution") -> Vector:
     """Tell which rows of positive weight are inside the margin, outside the tube, or outliers."""
     proof = solution.certificate
     edge = max(ON_THE_EDGE * proof.score_unit, 2 * proof.score_rounding)
+    if solution.problem.machine == "one_class":
+        edge = max(edge, solution.hyperplane.blur)
     return np.asarray((solution.shortfalls() > edge).reshape(-1, len(solution.problem.rows)).any(0))
 
 

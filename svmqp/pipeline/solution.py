@@ -20,7 +20,7 @@ from svmqp.core.arithmetic import (
     rationals,
     to_float,
 )
-from svmqp.core.hyperplane import Hyperplane, in_named_order, predictions
+from svmqp.core.hyperplane import Hyperplane, in_named_order
 from svmqp.core.instance import Answer, Form, Instance
 from svmqp.core.problem import Problem
 from svmqp.display import Block, Displayable, Table
@@ -225,7 +225,8 @@ class Solution(Judged, Displayable):
 
     def predict(self, X: Any) -> Vector:
         """Return each row's label or value. One class gives +1, or −1 for an outlier."""
-        return predictions(self.problem.kind, self.problem.classes, self.decision_function(X))
+        problem = self.problem
+        return self.hyperplane.predictions(problem.kind, problem.classes, self.decision_function(X))
 
     def shortfalls(self) -> Vector:
         """Return z for each row of the record. It is positive where a row pays."""

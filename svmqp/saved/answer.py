@@ -9,10 +9,10 @@ from scipy import sparse
 
 from svmqp.check.rechecked import Recheck
 from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, rational, to_float
-from svmqp.core.hyperplane import Hyperplane, in_named_order, predictions
+from svmqp.core.hyperplane import Hyperplane, in_named_order
 from svmqp.core.machines import SETTINGS
 from svmqp.core.problem import Problem
-from svmqp.display import Block, Displayable, number, quoted
+from svmqp.display import Block, Displayable, counted, number, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.coding import RESTORE, Coding, Column
@@ -111,7 +111,7 @@ class SavedAnswer(Displayable):
 
     def labels(self, scores: Vector) -> Vector:
         """Return what each score predicts. One class gives +1, or −1 for an outlier."""
-        return predictions(self.record.machine, self.classes, scores)
+        return self.record.hyperplane.predictions(self.record.machine, self.classes, scores)
 
     def check(
         self,
@@ -139,7 +139,7 @@ class SavedAnswer(Displayable):
         record, plane = self.record, self.record.hyperplane
         sentence = (
             f"{'An exact' if record.exact else 'A'} saved answer from {record.source}: "
-            f"{record.training.rows:,} rows × {plane.d:,} features, "
+            f"{record.training.rows:,} rows × {counted(plane.d, 'feature')}, "
             f"{', '.join(_in_words(record))}, {plane.kernel}, solved by {record.solver}."
         )
         if self.classes is None:

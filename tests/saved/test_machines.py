@@ -143,3 +143,12 @@ def test_no_proof_is_written_of_a_problem_that_rounding_has_changed(folder):
     with pytest.raises(InputError, match="rounded to float64"):
         result.save_proof("proof.json")
     assert not Path("proof.json").exists()
+
+
+def test_a_row_on_the_boundary_of_one_class_is_no_outlier(folder):
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    solution = svmqp.solve(svmqp.OneClassProblem(X, 0.1, kernel="rbf", gamma=0.3))
+    beyond = solution.decision_function(X) < -1e-9
+    assert len(solution.support) > 40 > 20 >= beyond.sum() > 0
+    for model in (solution, reopened(solution)):
+        assert np.array_equal(model.predict(X) < 0, beyond)
