@@ -13,7 +13,7 @@ from svmqp.cli.records import certificate_record
 from svmqp.comparing.returned import read_returned
 from svmqp.core.instance import FORMS
 from svmqp.core.problem import Problem
-from svmqp.display import as_text, listed
+from svmqp.display import Heading, as_text, listed
 from svmqp.errors import InputError, NotCertifiedError
 from svmqp.pipeline.checking import check_kkt
 
@@ -46,7 +46,10 @@ def run(args: argparse.Namespace) -> int:
         print_json(certificate_record(proof) | more)
     else:
         *evidence, verdict = proof.blocks()
-        taken = f"Took {listed(list(given))} from {args.answer}."
+        names = listed(list(given))
+        if proof.ok and "w" in given:
+            verdict = Heading(f"VERIFIED: the answer is optimal in {names}.")
+        taken = f"Took {names} from {args.answer}."
         taken += " Slacks follow from the plane, so none are read." * ("w" in given)
         print(as_text([read, problem.summary(), taken, *evidence, *map(str, findings), verdict]))
     return exit_code(proof.ok)

@@ -154,3 +154,9 @@ def test_a_count_that_fits_both_forms_is_asked_about(tmp_path, capsys):
     (tmp_path / "x.txt").write_text("0.5 0.5 -2")
     assert [main(["judge", "x.txt", *more]) for more in ([], ["--form", "primal"])] == [2, 0]
     assert "--form dual or --form primal" in capsys.readouterr().err
+
+
+def test_the_verdict_does_not_vouch_for_slacks_that_were_not_read(tmp_path, capsys):
+    (tmp_path / "x.txt").write_text("0.5 0.5 -2 -1 -1 -1")
+    assert main(["judge", "x.txt", "-C", "1"]) == 0
+    assert capsys.readouterr().out.splitlines()[-1] == "VERIFIED: the answer is optimal in w and b."
