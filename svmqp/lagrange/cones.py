@@ -71,10 +71,6 @@ class Cone:
         distance, point = self.nearest(factor * z[:, order], np.abs(factor) * size[:, order])
         return distance, (point / factor)[:, np.argsort(order)]
 
-    def primal_constraints(self, s: cp.Expression) -> list[cp.Constraint]:
-        """State that the long vector `s` is in the cone."""
-        return self.constraints(_lines(s, self.rows))
-
     def dual_constraints(self, z: cp.Expression) -> list[cp.Constraint]:
         """State that the long vector `z` is in the dual cone."""
         order, factor = self.twist()

@@ -10,10 +10,9 @@ from svmqp.check.condition import Judged
 from svmqp.display import Block, Displayable, Table, counted, listed, quoted
 from svmqp.errors import InputError
 from svmqp.symbolic.parsing import parse
+from svmqp.teach.exercise_answers import ROUNDING
 
 RIGHT, BLANK = "right", "not answered yet"
-# Half a unit in the third decimal place, with room for the float itself.
-ROUNDING = 5.001e-4
 TRUTHS = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 
 # Each exercise's answer, with commas between its parts. The notebooks' solutions check them all.
