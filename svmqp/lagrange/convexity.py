@@ -20,6 +20,8 @@ from svmqp.lagrange.complex_parts import parts
 # Negative curvature allowed, relative to the matrix's own diagonal. It covers the rounding in a
 # Gram matrix of a few thousand rows, and is far below what a solver's tolerance would notice.
 CURVATURE_TOLERANCE = 1e-10
+# An exponent that is this near to cvxpy's fraction for it is that fraction, as a float.
+SAME_EXPONENT = 1e-14
 # Names are cut here: a constraint prints with all of its constants.
 LONGEST_NAME = 60
 
@@ -113,7 +115,7 @@ def _parameter_value(parameter: cp.Parameter) -> Any:
 
 
 def _settled(node: Any, seen: dict[int, Any]) -> Any:
-    """Copy a tree, with constants for parameters and each quadratic form's matrix tested."""
+    """Copy a tree, with constants for parameters, true exponents and tested quadratic forms."""
     if id(node) in seen:
         return seen[id(node)]
     result = node
@@ -125,8 +127,20 @@ def _settled(node: Any, seen: dict[int, Any]) -> Any:
             result = _tested_quad_form(args[0], args[1].value)
         elif any(new is not old for new, old in zip(args, node.args, strict=True)):
             result = node.copy(args)
-    seen[id(node)] = result
+    seen[id(node)] = result = _with_true_exponents(result)
     return result
+
+
+def _with_true_exponents(node: Any) -> Any:
+    """Undo cvxpy's rounding of an exponent to a short fraction, which makes another problem."""
+    if getattr(node, "approx_error", 0) <= SAME_EXPONENT:
+        return node
+    if isinstance(node, cp.Power):
+        return cp.Power(node.args[0], node.p.value)
+    along = {"axis": node.axis, "keepdims": node.keepdims}
+    if isinstance(node, cp.Pnorm):
+        return cp.Pnorm(node.args[0], node.original_p, **along)
+    return cp.GeoMean(node.args[0], node._p_orig, **along)
 
 
 def _tested_quad_form(x: cp.Expression, matrix: Any) -> cp.Expression:

@@ -20,10 +20,12 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from cvxpy import constraints as kinds
+from cvxpy.atoms.quad_form import QuadForm, decomp_quad
 from cvxpy.constraints.psd import SvecPSD
 from cvxpy.reductions.complex2real import complex2real
 from cvxpy.reductions.cone2cone.approx import ApproxCone2Cone
 from cvxpy.reductions.cvx_attr2constr import CvxAttr2Constr
+from cvxpy.reductions.dcp2cone.canonicalizers.quad_over_lin_canon import quad_over_lin_canon
 from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ConeMatrixStuffing
 from cvxpy.reductions.dcp2cone.dcp2cone import Dcp2Cone
 from cvxpy.reductions.eliminate_zero_sized import EliminateZeroSized
@@ -41,6 +43,8 @@ from svmqp.lagrange.convexity import admitted
 
 # Solvers and QP files write "no bound" as 1e20, which arithmetic on it may leave a little smaller.
 NO_BOUND = 0.99e20
+# At a unit diagonal, a pivot under this much for each row of its matrix is rounding.
+NO_PIVOT = 1e-15
 
 APPROXIMATED = {kinds.RelEntrConeQuad, kinds.OpRelEntrConeQuad}
 # `perspective` and `suppfunc` compile an inner problem for a named solver.
@@ -189,13 +193,27 @@ def _to_cones(problem: cp.Problem) -> tuple[cp.Problem, bool]:
     if complex2real.accepts(problem):
         problem = complex2real.Complex2Real().apply(problem)[0]
     quadratic = problem.objective.expr.has_quadratic_term()
-    problem = Dcp2Cone(quad_obj=quadratic, solver_context=_CONTEXT).apply(problem)[0]
+    reduction = Dcp2Cone(quad_obj=quadratic, solver_context=_CONTEXT)
+    reduction.cone_canon_methods = reduction.cone_canon_methods | {QuadForm: _factored}
+    problem = reduction.apply(problem)[0]
     if any(type(constraint) in APPROXIMATED for constraint in problem.constraints):
         problem = ApproxCone2Cone(target_cones=APPROXIMATED).apply(problem)[0]
     problem = CvxAttr2Constr(reduce_bounds=True).apply(problem)[0]
     if problem.parameters():  # Those in bounds, or inside an atom's own data.
         problem = EvalParams().apply(problem)[0]
     return EliminateZeroSized().apply(problem)[0], quadratic
+
+
+def _factored(form: QuadForm, args: list[Any], solver_context: Any = None) -> Any:
+    """Factor xᵀMx, dropping only pivots that are rounding, whatever the units. cvxpy drops more."""
+    x, matrix = cp.vec(args[0], order="F"), args[1].value
+    halves = np.frexp(matrix.diagonal())[1] // 2
+    up, down = (sp.diags_array(np.exp2(sign * halves)) for sign in (1.0, -1.0))
+    scale, convex, concave = decomp_quad(down @ matrix @ down, cond=NO_PIVOT * x.size)
+    sign, factor = (1, convex) if form.is_atom_convex() else (-1, concave)
+    squares = cp.sum_squares((up @ factor).T @ x)
+    bound, constraints = quad_over_lin_canon(squares, squares.args, solver_context)
+    return sign * scale * bound, constraints
 
 
 def _lay_out(

@@ -139,7 +139,7 @@ def _applied(node: Any, args: list[Any], shape: tuple[int, ...]) -> Any:
             return type(node)(rows, axis=1)
         if kind == "quad_over_lin":
             return cp.sum(cp.square(rows), axis=1) / node.args[1]
-        if kind.startswith("Pnorm") and node.p == 2:
+        if kind.startswith("Pnorm") and node.original_p == 2:
             return cp.norm(rows, 2, axis=1)
     raise UnreachedError
 

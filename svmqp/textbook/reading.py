@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from fractions import Fraction
 from math import inf
 from typing import Any
 
@@ -137,7 +136,7 @@ def _matmul(read: Reader, node: Any) -> Expr:
 def _power(read: Reader, node: Any) -> Expr:
     if node.p.parameters():
         raise UnreachedError("a power whose exponent is a parameter")
-    p, base = fraction(float(node.p_used)), read(node.args[0])
+    p, base = fraction(float(node.p.value)), read(node.args[0])
     if p == 2 and (atom := base.atom) is not None and (atom.op, atom.data) == ("norm", (2,)):
         return summed(apply("square", atom.args[0]), rows=bool(atom.shape)).shaped(base.shape)
     if base.role == Role.DATA and p.denominator == 1 and base and p:
@@ -226,7 +225,7 @@ _RULES: dict[str, Callable[[Reader, Any], Expr]] = {
     "QuadForm": _quad_form,
     "norm1": lambda read, node: _norm(read, node, 1),
     "norm_inf": lambda read, node: _norm(read, node, inf),
-    "Pnorm": lambda read, node: _norm(read, node, Fraction(fraction(float(node.p)))),
+    "Pnorm": lambda read, node: _norm(read, node, fraction(float(node.original_p))),
     "maximum": lambda read, node: _maximum(read.operands(node)),
     "minimum": lambda read, node: -_maximum([-part for part in read.operands(node)]),
     "min": lambda read, node: _reduced(read, node, lambda x, rows: -apply("max", -x, rows=rows)),

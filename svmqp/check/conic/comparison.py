@@ -58,6 +58,7 @@ def _same_optimum(primal: Enclosure, dual: Enclosure, tol: float) -> tuple[Condi
         residual = max(residual, relative(least, size))
         amount = f" by at least {number(least, 3)}" * (least < math.inf)
         note = f"the optima differ{amount}: the primal's is {_span(own)}, the dual's {_span(other)}"
+        note += " once negated, since it has the primal's sense" * (dual.sign == primal.sign)
     return Condition("same optimum", "|p* − d*| / |p*|", residual, tol, note=note), differ
 
 
