@@ -28,7 +28,7 @@ def kkt_conditions(
     svm: Instance, accuracy: Accuracy, words: Wording, rows: Rows, tol: float
 ) -> list[Condition]:
     """Return the five conditions. `rows` gives each point's number in the input."""
-    reading, unit = accuracy.reading, accuracy.sizes.unit
+    reading, sizes, unit = accuracy.reading, accuracy.sizes, accuracy.sizes.unit
     alpha, (largest, total) = (
         reading.answer.alpha,
         _largest_and_sum(_net(svm, reading.answer.alpha)),
@@ -43,7 +43,10 @@ def kkt_conditions(
         return Condition(name, statement, residual, tol, int(rows[row % len(rows)]))
 
     excess = to_float(abs(svm.excess(alpha, reading.answer.offsets)).max())
-    balance = Condition(names.BALANCE, words.balance, share(excess, to_float(total)), tol)
+    # Where w is 0 every α may be too. A penalised b is then held against the unit of w, as w is.
+    least = sizes.w / to_float(svm.give) ** 0.5 if svm.give and sizes.is_zero else 0
+    imbalance = share(excess, max(to_float(total), least))
+    balance = Condition(names.BALANCE, words.balance, imbalance, tol)
     primal = Condition(names.PRIMAL_FEASIBILITY, words.primal_feasibility, 0.0, tol)
     outside, slack = partial(_outside_box, largest), partial(_slack, svm, largest)
     return [

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmqp.core import inputs, long_kernel
 from svmqp.core.arithmetic import (
+    UNDERFLOW,
     UNIT,
     Matrix,
     Rows,
@@ -155,7 +156,7 @@ class Hyperplane:
     def _in_doubt(self, scores: Vector, error: Any, unit: float) -> Vector:
         """A score that is large only through b, as with far targets, is no excuse for error."""
         size = np.maximum(unit, np.minimum(abs(scores), abs(scores - to_float(self.b))))
-        return np.asarray(error > SCORE_TOLERANCE * size + 4 * UNIT * abs(scores))
+        return np.asarray(error > SCORE_TOLERANCE * size + 4 * UNIT * abs(scores) + UNDERFLOW)
 
 
 def require_finite(scores: Vector) -> None:

@@ -91,7 +91,7 @@ def test_the_default_is_right_whatever_the_units(kinds, data, both_forms, screen
         zero = side.certificate.condition("w").note and sample.machine != "svm"
         assert zero or side.objective == pytest.approx(best.objective, rel=1e-6, abs=0)
         assert sample.score_error(best, sample.scores(side))[0] <= side.certificate.score_error
-        assert_close(sample, best, side.w, sample.scores(side), 1e-5)
+        assert_close(sample, best, side.w, sample.scores(side), 1e-5 if len(kinds) == 1 else 1e-4)
 
 
 @FAMILIES

@@ -258,3 +258,9 @@ def test_the_slackness_of_a_regression_is_held_against_its_net_multipliers():
 def test_the_rounding_that_is_reported_is_the_worst_rows():
     found = judged(SVMProblem([[3, 3], [1e6, 3], [1, 1]], THREE[1], C=1))
     assert found.score_rounding > UNIT * 5e5
+
+
+def test_a_penalised_b_is_held_against_the_unit_of_w_only_where_w_is_zero():
+    svm = record([1, -1], -3, x=1, C=9, give=4.0, rounding=2.0**-60)
+    assert residuals(svm, candidate(svm, b=6e-12))[1] == pytest.approx(1e-12, abs=0)
+    assert residuals(svm, candidate(svm, w=1, b=6e-12))[1] == math.inf

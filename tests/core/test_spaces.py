@@ -336,3 +336,8 @@ def test_many_rows_share_one_cost_only_if_it_is_the_same(monkeypatch):
 def test_a_rational_norm_has_no_error():
     space = rational_instance(SVMProblem(np.eye(2), [0, 1])).space
     assert space.bounded_norm_sq(rationals([3, 4])) == (25, 0)
+
+
+def test_the_scores_of_a_zero_plane_need_no_more_digits(monkeypatch):
+    monkeypatch.delattr(Hyperplane, "_long_scores")
+    assert not Hyperplane(Kernel(), np.zeros(2), 0.0, 2).scores(np.eye(2)).any()
