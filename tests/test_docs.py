@@ -37,8 +37,8 @@ def test_the_commands_succeed(line):
     assert main(shlex.split(line)[2:]) == 0
 
 
-def test_the_readme_shows_the_real_output(capsys):
-    command, *shown = blocks(ROOT / "README.md", "console")[0].splitlines()
+def test_the_report_that_is_shown_is_the_real_one(capsys):
+    command, *shown = blocks(ROOT / "docs" / "commands.md", "console")[1].splitlines()
     main(shlex.split(command)[2:])
     printed = capsys.readouterr().out.splitlines()
     # Only the solver's own gap depends on the machine.
