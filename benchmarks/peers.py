@@ -47,7 +47,9 @@ def coefficients(model: Any, n: int, *, linear: bool) -> tuple[Any, float]:
     """Return a fitted model's (w, b), or (β, b) under a kernel."""
     values = model.coef_ if linear else model.dual_coef_
     values = np.ravel(values.toarray() if hasattr(values, "toarray") else values)
-    if not linear:
+    if linear:  # intelex leaves out the empty columns at the end of sparse rows.
+        values = np.pad(values, (0, model.n_features_in_ - len(values)))
+    else:
         values = np.bincount(model.support_, values, n)
     if type(model).__name__ == "NuSVC":  # Its answer is divided by ρ.
         values = values * model.nu * n / abs(model.dual_coef_).sum()

@@ -150,7 +150,8 @@ class Statement:
         targets: Vector = np.broadcast_to(zero + self.machine.margin, self.n)
         error: Any = 0
         if self.machine.tube:
-            space, y = DoubledSpace(space), np.repeat([zero + 1, zero - 1], self.n)
+            signs = np.array([zero + 1, zero - 1], np.int8 if u and self.n > PIECE_ROWS else None)
+            space, y = DoubledSpace(space), np.repeat(signs, self.n)
             targets, costs = np.concatenate([self.y, -self.y]) - self.epsilon, _twice(costs)
             error = self._target_error() if u else 0
             unrounded = unrounded and replace(unrounded, cost=partial(_of_both, unrounded))

@@ -40,6 +40,8 @@ def run(job: Job, task: Task) -> Solution:
 def _try_all(job: Job, task: Task) -> list[Attempt]:
     tried: list[Attempt] = []
     for plan in policy.plans(job, task, tried):
+        if tried and tried[-1].misplaced and job.svm.n >= policy.LEAN_ROWS:
+            tried[-1] = replace(tried[-1], own=None, answer=None, misplaced=None)  # Superseded.
         if plan.solver is None:
             tried.append(last_resort(job, task, plan, tried))
         else:

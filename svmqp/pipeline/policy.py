@@ -93,7 +93,7 @@ WIDENING = 3
 STAND_IN_ROWS = 10
 # So many rows cost a solver next to nothing, and are added to every count that goes by columns.
 SPARE_ROWS = 100
-# From this many rows, the guess keeps only its plane while the solver and the checker work.
+# From this many rows, the guess keeps only its plane, and earlier rounds keep no answers.
 LEAN_ROWS = 200_000
 # Under a kernel, more points than this near the margin are not given a Gram matrix (200 MB).
 MOST_STORED_ROWS = 5000

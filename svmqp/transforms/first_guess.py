@@ -180,12 +180,13 @@ def _round(
 ) -> tuple[Point, Instance | None]:
     """Minimise at one h, on the rows of a band, which is widened if the plane leaves it.
 
-    Also returns the band's own problem, unless all rows were used.
+    Also returns the band's own problem, unless it was too narrow to last, or all rows were used.
     """
     band, tol, points = policy.BAND * h, policy.SETTLED * h, svm.stated().n
     near = abs(point.z) < band
     ample = max(points / policy.SAMPLE_RATIO, policy.LARGEST_BAND / svm.space.width)
-    if np.count_nonzero(near) > ample and h < policy.HALVED_WIDTH * _unit(svm, point):
+    halved = np.count_nonzero(near) > ample and h < policy.HALVED_WIDTH * _unit(svm, point)
+    if halved:
         band /= 2
         near = abs(point.z) < band
     while (
@@ -200,7 +201,7 @@ def _round(
         moved = Point.at(svm, moved)
         strays = np.flatnonzero(reduction.misplaced(moved.z))
         if abs(moved.z[strays]).sum() <= h * np.count_nonzero(abs(moved.z) < h) * policy.STRAYING:
-            return moved, small
+            return moved, None if halved else small
         band *= 2
         near |= abs(point.z) < band
         if len(strays) < len(reduction.near):
