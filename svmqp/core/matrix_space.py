@@ -148,6 +148,11 @@ class MatrixSpace(Space):
     def combine(self, a: Vector) -> Vector:
         if self._ready and (self.is_sparse or self.n <= self._block_rows):
             return np.asarray(self._transposed @ a)
+        if self._ready and self.X.flags.c_contiguous:  # The same blocks, in one call.
+            count, step = self.n // self._block_rows, self._block_rows
+            end = count * step
+            sums = a[:end].reshape(count, 1, step) @ self.X[:end].reshape(count, step, -1)
+            return np.asarray(sums.sum(axis=0)[0] + a[end:] @ self.X[end:])
         return np.asarray(sum(self.map_blocks(_combine, a)))
 
     @cached_property
@@ -205,7 +210,10 @@ class MatrixSpace(Space):
         return Factor(self.X if self._ready else self.fetch(slice(None)))
 
     def condense(self, rows: Rows, mixes: list[Vector]) -> "MatrixSpace":
-        sums = sum(self.map_blocks(_combine_each, *mixes)) if mixes else np.empty((0, self.width))
+        if mixes and not (self._ready and (self.is_sparse or self.X.size <= COPY_ENTRIES)):
+            sums = sum(self.map_blocks(_combine_each, *mixes))  # One trip through memory.
+        else:
+            sums = np.reshape([self.combine(a) for a in mixes], (-1, self.width))
         means = sums / np.reshape([a.sum() for a in mixes], (-1, 1))
         if not self.is_sparse:
             small = self.fetch(np.append(rows, rows[:1].repeat(len(mixes))))

@@ -11,6 +11,7 @@ import numpy as np
 
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.core.instance import Instance
+from svmqp.core.matrix_space import MatrixSpace
 from svmqp.solvers.compiling import compiled, row_arrays
 from svmqp.solvers.native import estimated_gap, signed_box
 from svmqp.solvers.protocol import Settings
@@ -68,7 +69,8 @@ class Sweeps:
         if start is not None:
             beta = svm.space.folded(np.clip(start.alpha * svm.y, low, high))
         self.w = np.zeros(points.width) if start is None else points.combine(beta)
-        self.total, lengths = float(beta.sum()), points.norms_sq  # type: ignore[attr-defined]
+        assert isinstance(points, MatrixSpace)
+        self.total, lengths = float(beta.sum()), points.norms_sq
         self.give = math.inf if svm.groups else float(svm.give)
         share = PENALTY if svm.groups else PENALTY / 2
         self.rho = min(share * float(lengths.mean() + ridge.mean()) or 1.0, self.give)
