@@ -94,7 +94,7 @@ def generated() -> Iterator[Data]:
 
 
 def for_linear_jobs() -> Iterator[Data]:
-    """Yield more sets, which kernels would be slow on. Nothing was tuned to the last two."""
+    """Yield more sets, which kernels would be slow on. Nothing was tuned to the clusters."""
     rng = np.random.default_rng(2)
     X = sparse.random_array((50_000, 300), density=0.04, rng=rng, format="csr")
     X.data[:] = 1
