@@ -13,7 +13,7 @@ from svmqp.io.coding import AS_REGRESSION
 from svmqp.io.names import fold
 from svmqp.io.numerals import GAP, are_quantities, is_gap
 from svmqp.io.refusals import Refusal
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 _THING = (
     "row|record|sample|case|obs|observation|instance|item|entry|serial|subject|patient|person|user"
@@ -42,7 +42,7 @@ MOST_CLASSES = 100
 FEW_CLASSES = 30
 
 
-def is_empty(table: Table, j: int) -> bool:
+def is_empty(table: RawTable, j: int) -> bool:
     """Return whether a column holds nothing but gaps."""
     cells = table.columns[j]
     spelled = is_text(cells) or cells.type == pa.float64()
@@ -50,7 +50,7 @@ def is_empty(table: Table, j: int) -> bool:
     return j not in table.flaws and starts_empty and not len(_values(cells))
 
 
-def is_id(table: Table, j: int) -> bool:
+def is_id(table: RawTable, j: int) -> bool:
     """Return whether a column only tells rows apart, by its name and values, or as words."""
     name = _words(table, j)
     loose = table.n >= FEWEST_LOOSE_ROWS and LOOSE_ID_NAME.fullmatch(name)
@@ -58,7 +58,7 @@ def is_id(table: Table, j: int) -> bool:
     return bool(ID_NAME.fullmatch(name) or loose or words) and _variety(table, j) >= NEARLY_ALL
 
 
-def ask_if_id(table: Table, j: int) -> None:
+def ask_if_id(table: RawTable, j: int) -> None:
     """Refuse a feature that may well be an id."""
     if table.n < FEWEST_TELLING_ROWS or table.labels:
         return
@@ -78,7 +78,7 @@ def ask_if_id(table: Table, j: int) -> None:
         )
 
 
-def counts_rows(table: Table, j: int) -> bool:
+def counts_rows(table: RawTable, j: int) -> bool:
     """Return whether a column starts 0, 1, 2, … or 1, 2, 3, … and never repeats."""
     cells = table.columns[j]
     if table.n < FEWEST_LOOSE_ROWS or (base := str(cells[0]).removesuffix(".0")) not in ("0", "1"):
@@ -88,12 +88,12 @@ def counts_rows(table: Table, j: int) -> bool:
     return counts and _distinct(cells) == table.n
 
 
-def is_label_name(table: Table, j: int) -> bool:
+def is_label_name(table: RawTable, j: int) -> bool:
     """Return whether a column is named as labels are."""
     return fold(table.names[j]) in LABEL_NAMES | OUTCOME_NAMES
 
 
-def named_labels(table: Table, free: Sequence[int]) -> list[int]:
+def named_labels(table: RawTable, free: Sequence[int]) -> list[int]:
     """Return the columns whose names claim the label's role."""
 
     def claims(j: int) -> bool:
@@ -108,7 +108,7 @@ def named_labels(table: Table, free: Sequence[int]) -> list[int]:
     return list(filter(claims, free))
 
 
-def ask_if_measurement(table: Table, label: int, others: Sequence[int]) -> None:
+def ask_if_measurement(table: RawTable, label: int, others: Sequence[int]) -> None:
     """Refuse a last column that has too many values to be the classes."""
     count = _distinct(table.columns[label][:SAMPLE_ROWS])
     if count <= MOST_CLASSES and (count <= FEW_CLASSES // 3 or 2 * count <= table.n):
@@ -127,7 +127,7 @@ def ask_if_measurement(table: Table, label: int, others: Sequence[int]) -> None:
     )
 
 
-def ask_if_remarks(table: Table, label: int) -> None:
+def ask_if_remarks(table: RawTable, label: int) -> None:
     """Refuse a last column that is mostly gaps, as one of remarks is."""
     cells = table.columns[label]
     sample = cells[:SAMPLE_ROWS]
@@ -140,22 +140,22 @@ def ask_if_remarks(table: Table, label: int) -> None:
         )
 
 
-def with_two_values(table: Table, columns: Sequence[int]) -> str:
+def with_two_values(table: RawTable, columns: Sequence[int]) -> str:
     """Return a sentence that names those of `columns` that have two values, if there are any."""
     titles = [table.title(j) for j in _pairs(table, columns)]
     return f" There are two values in {listed(titles)}." if titles else ""
 
 
-def leads_as_label(table: Table, j: int) -> bool:
+def leads_as_label(table: RawTable, j: int) -> bool:
     """Return whether a column has two words, as a label in the first column often has."""
     return _holds_words(table, j) and _distinct(table.columns[j]) == 2
 
 
-def _pairs(table: Table, columns: Sequence[int]) -> list[int]:
+def _pairs(table: RawTable, columns: Sequence[int]) -> list[int]:
     return [j for j in columns if _distinct(table.columns[j]) == 2]
 
 
-def _words(table: Table, j: int) -> str:
+def _words(table: RawTable, j: int) -> str:
     """Return a column's name as plain words. pandas and R leave only their index unnamed."""
     if not table.header or not table.header[j]:
         saved_index = table.header and j == 0 and len(table.header) > 2 and all(table.header[1:])
@@ -182,14 +182,14 @@ def _distinct(cells: Cells) -> int:
         return 0
 
 
-def _holds_words(table: Table, j: int) -> bool:
+def _holds_words(table: RawTable, j: int) -> bool:
     if table.n < FEWEST_TELLING_ROWS or not is_text(table.columns[j]):
         return False
     sample = _values(table.columns[j][:SAMPLE_ROWS])
     return bool(2 * are_quantities(sample).sum() < len(sample))
 
 
-def _variety(table: Table, j: int) -> float:
+def _variety(table: RawTable, j: int) -> float:
     """Return the distinct values per row, or 0 for fractions. A low share is of the first rows."""
     cells, sample = table.columns[j], table.columns[j][:SAMPLE_ROWS]
     if (share := _distinct(sample) / len(sample)) <= 1 / 2:

@@ -14,10 +14,10 @@ from svmqp.display import quoted
 from svmqp.io import arrays, limits
 from svmqp.io.arrays import Cells, Mask, first, is_text, matches, to_mask
 from svmqp.io.levels import level_name
-from svmqp.io.names import Names, fold, unquoted
+from svmqp.io.names import NameFinder, fold, unquoted
 from svmqp.io.numerals import FALSE, GAP, TRUE, Notation, are_quantities, is_gap, is_number
 from svmqp.io.refusals import PastLimit, Refusal
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 # From here on, neighbouring integers share a float, so two categories could become one.
 LARGEST_CODE = 2**53
@@ -65,7 +65,7 @@ class Categories:
 
     def among(self, known: Sequence[str]) -> NDArray[np.int32]:
         """Return each row's position in `known`, or −1. A whole column may be in another case."""
-        names, here = Names(known), set(self.levels)
+        names, here = NameFinder(known), set(self.levels)
         positions = np.full(len(self.levels) + 1, -1, np.int32)
         for code, level in enumerate(self.levels):
             if (k := names.find(level)) is not None and (known[k] == level or known[k] not in here):
@@ -73,7 +73,7 @@ class Categories:
         return positions[self.codes]
 
 
-def read_feature(table: Table, j: int) -> Numbers | Categories:
+def read_feature(table: RawTable, j: int) -> Numbers | Categories:
     """Read a column as numbers if any cell is one, and as categories if it holds words or bands."""
     if not is_text(cells := table.cells(j)) or _floats(cells, table.notation) is not None:
         return read_numbers(table, j)
@@ -90,7 +90,7 @@ def read_feature(table: Table, j: int) -> Numbers | Categories:
     return read_categories(table, j, verbatim=False)
 
 
-def read_numbers(table: Table, j: int) -> Numbers:
+def read_numbers(table: RawTable, j: int) -> Numbers:
     """Read a column as the nearest floats. True and false count as 1 and 0."""
     values = table.cells(j)
     if is_text(values):
@@ -108,7 +108,7 @@ def read_numbers(table: Table, j: int) -> Numbers:
 
 
 def read_categories(
-    table: Table, j: int, *, verbatim: bool, known: Sequence[str] = ()
+    table: RawTable, j: int, *, verbatim: bool, known: Sequence[str] = ()
 ) -> Categories:
     """Read a column's distinct values.
 
@@ -134,7 +134,7 @@ def read_categories(
     return categories if as_written else _spelled_alike(table, j, categories)
 
 
-def _distinct_names(table: Table, j: int, cells: Cells) -> tuple[NDArray[np.int32], list[str]]:
+def _distinct_names(table: RawTable, j: int, cells: Cells) -> tuple[NDArray[np.int32], list[str]]:
     """Return each row's position among the column's distinct cells, and their names."""
     encoded = arrays.whole(pc.dictionary_encode(cells))
     if len(encoded.dictionary) > limits.MAX_LEVELS:
@@ -165,7 +165,7 @@ def _floats(cells: Cells, notation: Notation) -> Cells | None:
         return None
 
 
-def _parse(table: Table, j: int, cells: Cells) -> Cells:
+def _parse(table: RawTable, j: int, cells: Cells) -> Cells:
     if (values := _floats(cells, table.notation)) is not None:
         return values
     cells, notation = _unquoted(cells), table.notation
@@ -194,7 +194,7 @@ def _parse(table: Table, j: int, cells: Cells) -> Cells:
     )
 
 
-def _mixed(table: Table, j: int, row: int, what: str) -> Refusal:
+def _mixed(table: RawTable, j: int, row: int, what: str) -> Refusal:
     """Refuse a column that is neither all numbers nor all words."""
     count = len(pc.unique(table.cells(j)))
     return Refusal(
@@ -204,7 +204,7 @@ def _mixed(table: Table, j: int, row: int, what: str) -> Refusal:
     )
 
 
-def _spelled_alike(table: Table, j: int, categories: Categories) -> Categories:
+def _spelled_alike(table: RawTable, j: int, categories: Categories) -> Categories:
     """Give each word its commonest spelling, and ask where the spelling may matter."""
     levels, counts = categories.levels, categories.counts()
     usual: dict[str, int] = {}

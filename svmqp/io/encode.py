@@ -22,7 +22,7 @@ from svmqp.io.levels import in_order
 from svmqp.io.matching import FEATURES, label_position, match_columns
 from svmqp.io.refusals import Refusal, for_each
 from svmqp.io.roles import Choices, assign_roles
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 Values = dict[int, Numbers | Categories]
 
@@ -31,14 +31,14 @@ Values = dict[int, Numbers | Categories]
 class _Reading:
     """A table's columns once read. `kept` are the rows of `wanted` classes that have no gap."""
 
-    table: Table
+    table: RawTable
     columns: dict[int, Column]
     values: Values
     wanted: Mask
     kept: Mask
 
 
-def encode_new(table: Table, choices: Choices, dialect: Dialect) -> Dataset:
+def encode_new(table: RawTable, choices: Choices, dialect: Dialect) -> Dataset:
     """Work out a coding from the cells and the user's choices, and apply it."""
     columns = assign_roles(table, choices)
     rows.refuse_named_total(table)
@@ -73,7 +73,7 @@ def encode_new(table: Table, choices: Choices, dialect: Dialect) -> Dataset:
     return _dataset(reading, coding, standardize=choices.standardize)
 
 
-def encode_again(table: Table, coding: Coding) -> Dataset:
+def encode_again(table: RawTable, coding: Coding) -> Dataset:
     """Apply a coding to a table that has all the columns that it reads."""
     columns = match_columns(table, coding, [*FEATURES, "label", "target", "weight"])
     values, wanted = _read(table, columns, coding), np.ones(table.n, bool)
@@ -84,7 +84,7 @@ def encode_again(table: Table, coding: Coding) -> Dataset:
 
 
 def encode_features(
-    table: Table, coding: Coding, *, drop_missing: bool, unseen: bool
+    table: RawTable, coding: Coding, *, drop_missing: bool, unseen: bool
 ) -> tuple[Any, Mask]:
     """Apply a coding to the features alone. Return X, and which rows it holds."""
     columns = match_columns(table, coding, FEATURES)
@@ -95,7 +95,7 @@ def encode_features(
     return X, kept
 
 
-def encode_signs(table: Table, coding: Coding) -> NDArray[Any] | None:
+def encode_signs(table: RawTable, coding: Coding) -> NDArray[Any] | None:
     """Return each row's label as ±1, or as 0 if it is missing or unknown. None if there is none."""
     if not coding.is_binary or (j := label_position(table, coding)) is None:
         return None
@@ -104,14 +104,14 @@ def encode_signs(table: Table, coding: Coding) -> NDArray[Any] | None:
     return np.where(codes == coding.classes.index(coding.sign_names[1]), 1, -1) * (codes >= 0)
 
 
-def encode_targets(table: Table, coding: Coding) -> NDArray[Any] | None:
+def encode_targets(table: RawTable, coding: Coding) -> NDArray[Any] | None:
     """Return each row's target, or NaN if it is missing. None if there is none."""
     if not coding.names("target") or (j := label_position(table, coding)) is None:
         return None
     return to_numpy(read_numbers(table, j).values.fill_null(np.nan), np.float64)
 
 
-def _read(table: Table, columns: dict[int, Column], coding: Coding | None) -> Values:
+def _read(table: RawTable, columns: dict[int, Column], coding: Coding | None) -> Values:
     """Read every column that is not dropped. Without a coding, the cells decide its kind."""
 
     def read(j: int) -> Numbers | Categories:
@@ -136,7 +136,7 @@ def _labels(columns: dict[int, Column], values: Values) -> Categories | None:
     return next((v for v in found if isinstance(v, Categories)), None)
 
 
-def _of_classes(table: Table, labels: Categories, classes: list[str]) -> Mask:
+def _of_classes(table: RawTable, labels: Categories, classes: list[str]) -> Mask:
     if not (wanted := (labels.among(classes) >= 0) | labels.missing).any():
         raise InputError(f"No row of {table.source} has one of the model's classes. Check it.")
     return wanted
@@ -167,7 +167,7 @@ def _classes(reading: _Reading, labels: Categories, choices: Choices) -> tuple[s
     raise Refusal(message + clues.with_two_values(table, rivals), **(fix if printable else {}))
 
 
-def _indices(table: Table, n_features: int | None) -> tuple[Any, int]:
+def _indices(table: RawTable, n_features: int | None) -> tuple[Any, int]:
     """Return the range of LIBSVM indices, which starts at 1 unless the file uses 0."""
     low = int(table.sparse.indices.min(initial=1))
     if n_features is None:

@@ -12,13 +12,15 @@ from svmqp.io.arrays import first
 from svmqp.io.coding import Coding
 from svmqp.io.columns import AS_WRITTEN, Categories, read_categories
 from svmqp.io.levels import in_order, level_name, values_of
-from svmqp.io.names import Names
+from svmqp.io.names import NameFinder
 from svmqp.io.numerals import Notation
 from svmqp.io.refusals import Refusal
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 
-def read_labels(table: Table, j: int, *, verbatim: bool, known: Sequence[str] = ()) -> Categories:
+def read_labels(
+    table: RawTable, j: int, *, verbatim: bool, known: Sequence[str] = ()
+) -> Categories:
     """Read the label column, and refuse a stray word among numbered classes, or the reverse."""
     labels = read_categories(table, j, verbatim=verbatim, known=known)
     numbered = np.array([Notation().value(level) is not None for level in labels.levels], bool)
@@ -38,7 +40,7 @@ def read_labels(table: Table, j: int, *, verbatim: bool, known: Sequence[str] = 
 
 def find_class(levels: Sequence[str], wanted: object, option: str) -> str:
     """Return the level that the user means."""
-    if (k := Names(levels).find(level_name(wanted, Notation()))) is None:
+    if (k := NameFinder(levels).find(level_name(wanted, Notation()))) is None:
         raise InputError(
             f"{option} names {quoted(wanted)}, which is not among the classes: "
             f"{listed([quoted(level) for level in in_order(levels)])}. "

@@ -8,9 +8,9 @@ from svmqp.display import counted, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.coding import Coding, Column, Role
 from svmqp.io.columns import read_categories
-from svmqp.io.names import Names
+from svmqp.io.names import NameFinder
 from svmqp.io.numerals import Notation, is_gap
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 FEATURES: tuple[Role, ...] = ("number", "text")
 # A new file may leave out the columns of any of these roles.
@@ -28,7 +28,7 @@ PLACEHOLDERS = ("-1", "0", "1")
 Placed = dict[int, Column]
 
 
-def match_columns(table: Table, coding: Coding, roles: Sequence[Role]) -> Placed:
+def match_columns(table: RawTable, coding: Coding, roles: Sequence[Role]) -> Placed:
     """Return the training file's columns that have `roles`, by their positions in `table`."""
     if (table.sparse is None) != (coding.indices is None):
         kinds = ["a table", "LIBSVM text"][:: 1 if table.sparse is None else -1]
@@ -41,7 +41,7 @@ def match_columns(table: Table, coding: Coding, roles: Sequence[Role]) -> Placed
     return _by_name(table, [column for column in coding.columns if column.role in roles])
 
 
-def label_position(table: Table, coding: Coding) -> int | None:
+def label_position(table: RawTable, coding: Coding) -> int | None:
     """Return where the label is, if that leaves the features where they were found without it."""
     try:
         columns = match_columns(table, coding, [*FEATURES, "label", "target"])
@@ -52,8 +52,8 @@ def label_position(table: Table, coding: Coding) -> int | None:
     return j if columns == match_columns(table, coding, FEATURES) else None
 
 
-def _by_name(table: Table, needed: list[Column]) -> Placed:
-    names, found = Names(table.names), {}
+def _by_name(table: RawTable, needed: list[Column]) -> Placed:
+    names, found = NameFinder(table.names), {}
     for column in needed:
         if (j := names.find(column.name)) is None or j in found:
             raise InputError(
@@ -64,7 +64,7 @@ def _by_name(table: Table, needed: list[Column]) -> Placed:
     return found
 
 
-def _by_position(table: Table, coding: Coding, roles: Sequence[Role]) -> Placed:
+def _by_position(table: RawTable, coding: Coding, roles: Sequence[Role]) -> Placed:
     """Go by the number of columns and, where that leaves a doubt, by what the cells rule out."""
 
     def agreed(layouts: list[Placed]) -> Placed | None:
@@ -96,7 +96,7 @@ def _by_position(table: Table, coding: Coding, roles: Sequence[Role]) -> Placed:
     )
 
 
-def _layouts(table: Table, coding: Coding, roles: Sequence[Role]) -> list[Placed]:
+def _layouts(table: RawTable, coding: Coding, roles: Sequence[Role]) -> list[Placed]:
     """Return each way in which leaving out optional roles gives the table's number of columns."""
     spare = [role for role in OPTIONAL if role not in roles and coding.names(role)]
     orders = (
@@ -108,7 +108,7 @@ def _layouts(table: Table, coding: Coding, roles: Sequence[Role]) -> list[Placed
     return [dict(zip(used, order, strict=True)) for order in orders if len(order) == len(used)]
 
 
-def _could_be(table: Table, j: int, column: Column, coding: Coding) -> bool:
+def _could_be(table: RawTable, j: int, column: Column, coding: Coding) -> bool:
     """Tell whether any cell suits the role. One wrong cell is a slip, and rules nothing out."""
     if column.role == "dropped":
         return True
@@ -118,7 +118,7 @@ def _could_be(table: Table, j: int, column: Column, coding: Coding) -> bool:
         return True
     values = [level for level in levels if not is_gap(level)]
     if column.role == "text":
-        known = Names(column.levels)
+        known = NameFinder(column.levels)
         suits = [known.find(value) is not None for value in values]
     elif column.role == "label":
         # A class that training did not have is allowed, so only the kind of value counts.

@@ -14,7 +14,7 @@ from svmqp.io import limits
 from svmqp.io.arrays import Cells, Mask, first, from_numpy
 from svmqp.io.coding import Coding, Column
 from svmqp.io.columns import Categories, Numbers
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 # Columns are turned into rows in blocks of about this many cells, which stay in the cache.
 BLOCK_CELLS = 2**16
@@ -26,7 +26,7 @@ Vector = NDArray[np.float64]
 
 
 def dense_features(
-    table: Table,
+    table: RawTable,
     columns: Mapping[int, Column],
     read: Mapping[int, Numbers | Categories],
     rows: Mask,
@@ -49,7 +49,7 @@ def dense_features(
     return X
 
 
-def sparse_features(table: Table, coding: Coding, rows: Mask, *, unseen: bool = False) -> Any:
+def sparse_features(table: RawTable, coding: Coding, rows: Mask, *, unseen: bool = False) -> Any:
     """Return the chosen sparse rows, with a column for each index that training had.
 
     Higher indices are refused, or if `unseen` get further columns.
@@ -72,7 +72,7 @@ def sparse_features(table: Table, coding: Coding, rows: Mask, *, unseen: bool = 
     return type(X)((X.data, X.indices - low, X.indptr), shape=(X.shape[0], width))
 
 
-def serial_numbers(table: Table, rows: Mask) -> tuple[int, ...]:
+def serial_numbers(table: RawTable, rows: Mask) -> tuple[int, ...]:
     """Return what LIBSVM's format for a kernel matrix has at index 0: each row's own index.
 
     A plain n × n matrix cannot have n different indices there, and gives none.
@@ -95,7 +95,7 @@ def _kernel_values(X: Any, serials: tuple[int, ...], source: str) -> NDArray[np.
 
 
 def known_codes(
-    table: Table, j: int, values: Categories, known: tuple[str, ...], rows: Mask
+    table: RawTable, j: int, values: Categories, known: tuple[str, ...], rows: Mask
 ) -> NDArray[np.int32]:
     """Return the position in `known` of each chosen row's value, and refuse any other value."""
     codes = values.among(known)

@@ -28,10 +28,10 @@ def fold(text: str) -> str:
     return re.sub(r"[\s_]+", " ", re.sub("[\0\u200b\ufeff]", "", plain)).strip().removesuffix(".")
 
 
-class Names:
+class NameFinder:
     """Finds a name as it is written, or else the only one that folds to the same text.
 
-    >>> Names(["Age", "sex"]).find("AGE"), Names(["aa", "AA"]).find("Aa")
+    >>> NameFinder(["Age", "sex"]).find("AGE"), NameFinder(["aa", "AA"]).find("Aa")
     (0, None)
     """
 

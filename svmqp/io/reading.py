@@ -18,7 +18,7 @@ from svmqp.io.encode import encode_again, encode_features, encode_new, encode_si
 from svmqp.io.formats.detect import opened, read_table
 from svmqp.io.refusals import Refusal, read_or_refuse
 from svmqp.io.roles import Choices, Key
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +185,7 @@ def features_with(source: Any, coding: Coding, **dialect: Any) -> Any:
         return encode_features(table, coding, drop_missing=False, unseen=False)[0]
 
 
-def _new_table(source: Any, coding: Coding, dialect: dict[str, Any]) -> Table:
+def _new_table(source: Any, coding: Coding, dialect: dict[str, Any]) -> RawTable:
     """Read a file that, unless the user says otherwise, has a header if the training file had."""
     header = coding.named if dialect.get("header") is None else dialect["header"]
     dialect = dialect | {"header": header}

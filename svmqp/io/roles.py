@@ -11,9 +11,9 @@ from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io import clues
 from svmqp.io.coding import Column, Role
-from svmqp.io.names import Names, fold
+from svmqp.io.names import NameFinder, fold
 from svmqp.io.refusals import Refusal, for_each
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 # The role of the label column under each task.
 TASKS: dict[str, Role | None] = {
@@ -58,7 +58,7 @@ class Choices:
         return [k for k, v in values.items() if v is not None and (not isinstance(v, list) or v)]
 
 
-def assign_roles(table: Table, choices: Choices) -> dict[int, Column]:
+def assign_roles(table: RawTable, choices: Choices) -> dict[int, Column]:
     """Return the columns by position, leaving out those with neither a name nor a value.
 
     A feature that is not declared categorical is a "number" until its cells have been read.
@@ -89,7 +89,7 @@ def assign_roles(table: Table, choices: Choices) -> dict[int, Column]:
     }
 
 
-def _check_format(table: Table, choices: Choices) -> None:
+def _check_format(table: RawTable, choices: Choices) -> None:
     if table.sparse is None and choices.n_features is not None:
         raise InputError(f"--n-features is for LIBSVM text, but {table.source} is a table.")
     for option in choices.given("label", "weight", "drop", "keep", "categorical"):
@@ -100,7 +100,7 @@ def _check_format(table: Table, choices: Choices) -> None:
             )
 
 
-def _chosen_roles(table: Table, choices: Choices) -> dict[int, Role]:
+def _chosen_roles(table: RawTable, choices: Choices) -> dict[int, Role]:
     roles: dict[int, Role] = {}
     named_by: dict[int, str] = {}
     options: list[tuple[str, Role, Sequence[Key | None]]] = [
@@ -120,9 +120,9 @@ def _chosen_roles(table: Table, choices: Choices) -> dict[int, Role]:
     return roles
 
 
-def _find(table: Table, keys: Sequence[Key], option: str) -> list[int]:
+def _find(table: RawTable, keys: Sequence[Key], option: str) -> list[int]:
     """Return the positions of columns. A key that is no column may list several, with commas."""
-    names, d = Names(table.names if keys else ()), len(table.columns)
+    names, d = NameFinder(table.names if keys else ()), len(table.columns)
     found = []
     for key in map(str, keys):
         if (j := names.find(key)) is not None:
@@ -140,14 +140,14 @@ def _find(table: Table, keys: Sequence[Key], option: str) -> list[int]:
     return found
 
 
-def _why_drop(table: Table, j: int, choices: Choices) -> Literal["an id", "empty"] | None:
+def _why_drop(table: RawTable, j: int, choices: Choices) -> Literal["an id", "empty"] | None:
     """An empty label is a fault of the file, and must not pass its role to the column before."""
     if choices.label is None and TASKS[choices.task] and clues.is_label_name(table, j):
         return None
     return "empty" if clues.is_empty(table, j) else "an id" if clues.is_id(table, j) else None
 
 
-def _ask(table: Table, j: int, choices: Choices) -> None:
+def _ask(table: RawTable, j: int, choices: Choices) -> None:
     clues.ask_if_id(table, j)
     if choices.task == "one_class" and clues.named_labels(table, [j]):
         raise Refusal(
@@ -157,7 +157,7 @@ def _ask(table: Table, j: int, choices: Choices) -> None:
         )
 
 
-def _last(table: Table, free: list[int], choices: Choices) -> int:
+def _last(table: RawTable, free: list[int], choices: Choices) -> int:
     """Return the last free column, unless its values or another's name speak against it."""
     if not free:
         raise InputError(f"No column of {table.source} is left as the label. Pass --label.")
@@ -171,7 +171,7 @@ def _last(table: Table, free: list[int], choices: Choices) -> int:
     return last
 
 
-def _only_label(table: Table, candidates: list[int]) -> int:
+def _only_label(table: RawTable, candidates: list[int]) -> int:
     if len(candidates) > 1:
         raise Refusal(
             f"The label of {table.source} could be {table.title(candidates[0])} or the last, "

@@ -12,7 +12,7 @@ from svmqp.io.arrays import Mask, first, is_text, to_numpy
 from svmqp.io.columns import Categories, Numbers
 from svmqp.io.names import fold
 from svmqp.io.refusals import Refusal
-from svmqp.io.table import Table, header_in_doubt
+from svmqp.io.table import RawTable, header_in_doubt
 
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 # Among fewer rows, the last could be the sum of the others by chance.
@@ -24,7 +24,7 @@ SPARSE = -1
 
 
 def complete_rows(
-    table: Table,
+    table: RawTable,
     read: Mapping[int, Numbers | Categories],
     rows: Mask,
     *,
@@ -76,11 +76,11 @@ def _costly(gaps: Mapping[int, Mask], rows: Mask, features: Set[int]) -> list[in
     return sorted(costly)
 
 
-def _title(table: Table, j: int) -> str:
+def _title(table: RawTable, j: int) -> str:
     return "a feature" if j == SPARSE else table.title(j)
 
 
-def read_weights(table: Table, j: int, values: Numbers, rows: Mask) -> NDArray[np.float64]:
+def read_weights(table: RawTable, j: int, values: Numbers, rows: Mask) -> NDArray[np.float64]:
     """Return the weights of the chosen rows, and refuse a negative one."""
     weights = to_numpy(values.values, np.float64)
     if (negative := rows & (weights < 0)).any():
@@ -91,7 +91,7 @@ def read_weights(table: Table, j: int, values: Numbers, rows: Mask) -> NDArray[n
     return weights[rows]
 
 
-def refuse_header_as_data(table: Table, labels: Categories) -> None:
+def refuse_header_as_data(table: RawTable, labels: Categories) -> None:
     """Refuse a first row like 400, 410, class: its numbers fit, but its label is a third class."""
     counts = labels.counts()
     if labels.codes[0] == 0 and len(counts) > 2 and counts[0] == 1 and counts[1:].min() > 1:
@@ -99,7 +99,7 @@ def refuse_header_as_data(table: Table, labels: Categories) -> None:
         raise header_in_doubt(where, f"no other row has the label {quoted(labels.levels[0])}")
 
 
-def refuse_named_total(table: Table) -> None:
+def refuse_named_total(table: RawTable) -> None:
     """Refuse a last row that says "Total" where no other row does."""
     for cells in filter(is_text, table.columns):
         word = cells[-1].as_py()
@@ -111,7 +111,7 @@ def refuse_named_total(table: Table) -> None:
             raise _total(table, f"it says {quoted(word)}")
 
 
-def refuse_summed_total(table: Table, read: Mapping[int, Numbers | Categories]) -> None:
+def refuse_summed_total(table: RawTable, read: Mapping[int, Numbers | Categories]) -> None:
     """Refuse a last row that is the sum of the others in every column of numbers."""
     evidence = False
     for values in read.values():
@@ -126,7 +126,7 @@ def refuse_summed_total(table: Table, read: Mapping[int, Numbers | Categories]) 
         raise _total(table, "its numbers are the sums of those above")
 
 
-def _total(table: Table, reason: str) -> InputError:
+def _total(table: RawTable, reason: str) -> InputError:
     return InputError(
         f"In {table.source}, {table.place(table.n - 1)} looks like a row of totals: {reason}. "
         "Delete it, or move it up if it is data."

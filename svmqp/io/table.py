@@ -25,7 +25,7 @@ def row_number(row: int) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     """A file's cells, before any column has a meaning.
 
     Attributes

@@ -33,7 +33,7 @@ Unknowns = dict[str, list[float]]
 
 
 @dataclass
-class _Line:
+class _Entry:
     """A line's names, each with any index, and its numbers. The first may be a row's number."""
 
     place: str
@@ -61,7 +61,7 @@ def readings(path: FilePath) -> list[Unknowns]:
     raise [*errors, InputError(f"There are no numbers in {source.name}. Write α, or w and b.")][0]
 
 
-def _lines(source: Source, notation: Notation) -> Iterator[_Line]:
+def _lines(source: Source, notation: Notation) -> Iterator[_Entry]:
     """Yield the lines of names and numbers. Other words are a title, until the numbers begin."""
     total = 0
     for number, text in _texts(source):
@@ -102,16 +102,16 @@ def _is_title(text: str) -> bool:
     return not LIKE_A_NUMBER.match(first)
 
 
-def _parsed(place: str, words: list[str], notation: Notation) -> Iterator[_Line]:
+def _parsed(place: str, words: list[str], notation: Notation) -> Iterator[_Entry]:
     """Start a new line at each name that follows a number, as in "w 1 2 b 3"."""
     if len(words) == 2 and NAME.fullmatch(words[1]) and not NAME.fullmatch(words[0]):
         words = words[::-1]
-    line = _Line(place, count=int(words[0]) if words and COUNT.fullmatch(words[0]) else None)
+    line = _Entry(place, count=int(words[0]) if words and COUNT.fullmatch(words[0]) else None)
     for word in words:
         if name := NAME.fullmatch(word):
             if line.numbers:
                 yield line
-                line = _Line(place)
+                line = _Entry(place)
             line.names.append((name[1], None if name[2] is None else int(name[2])))
         else:
             line.numbers.append(notation.value(word) or 0.0)
@@ -132,7 +132,7 @@ def _texts(source: Source) -> Iterator[tuple[int, str]]:
         yield number, text
 
 
-def _unnumbered(lines: list[_Line]) -> list[_Line]:
+def _unnumbered(lines: list[_Entry]) -> list[_Entry]:
     """Drop a first column that only counts the rows, as R and pandas write it."""
     rows = [line for line in lines if line.numbers]
     counts = [line.count for line in rows]
@@ -149,7 +149,7 @@ def _unnumbered(lines: list[_Line]) -> list[_Line]:
     return lines
 
 
-def _gathered(lines: list[_Line]) -> Unknowns:
+def _gathered(lines: list[_Entry]) -> Unknowns:
     """Give each number to the last name, or to its column's if a line had several."""
     parts: dict[tuple[str, int | None], list[float]] = {}
     names: list[tuple[str, int | None]] = [(UNNAMED, None)]

@@ -9,7 +9,7 @@ from svmqp.errors import NotCertifiedError
 from svmqp.symbolic.facts import NONNEGATIVE, NONPOSITIVE, ZERO, Assignment, Fact, Facts, symbols_of
 from svmqp.symbolic.line import holds
 from svmqp.symbolic.linear import projection
-from svmqp.symbolic.machine import Machine
+from svmqp.symbolic.machine import SymbolicMachine
 from svmqp.symbolic.search import witness
 
 REFUSED = "The exact solver's answer does not meet the derived KKT conditions."
@@ -17,7 +17,7 @@ Interval = tuple[sp.Rational, sp.Rational]
 
 
 @dataclass(frozen=True)
-class Solved:
+class ExactValues:
     """Values of every variable and multiplier, the range of each optimal offset, and p* = d*."""
 
     values: Assignment
@@ -25,7 +25,7 @@ class Solved:
     objective: sp.Rational
 
 
-def checked(machine: Machine, multipliers: Sequence[sp.Rational]) -> Solved:
+def checked(machine: SymbolicMachine, multipliers: Sequence[sp.Rational]) -> ExactValues:
     """Return the optimum that goes with the multipliers, or raise if they are not optimal."""
     alpha = dict(zip(machine.alpha, multipliers, strict=True))
     alpha = _on_this_matrix(machine, alpha) if machine.notation.rounded else alpha
@@ -43,10 +43,10 @@ def checked(machine: Machine, multipliers: Sequence[sp.Rational]) -> Solved:
     facts = (*_kkt_facts(machine, values), no_gap)
     if symbols_of(facts) or not holds(facts, {}):
         raise NotCertifiedError(REFUSED)
-    return Solved(values, intervals, objective)
+    return ExactValues(values, intervals, objective)
 
 
-def checked_ray(machine: Machine, multipliers: Sequence[sp.Rational]) -> Assignment:
+def checked_ray(machine: SymbolicMachine, multipliers: Sequence[sp.Rational]) -> Assignment:
     """Return the multipliers if their multiples are feasible and raise the dual without limit."""
     ray, t = dict(zip(machine.alpha, multipliers, strict=True)), sp.Dummy(positive=True)
     along = {alpha: t * value for alpha, value in ray.items()}
@@ -57,7 +57,7 @@ def checked_ray(machine: Machine, multipliers: Sequence[sp.Rational]) -> Assignm
     return ray
 
 
-def _on_this_matrix(machine: Machine, alpha: Assignment) -> Assignment:
+def _on_this_matrix(machine: SymbolicMachine, alpha: Assignment) -> Assignment:
     """Return α for the matrix shown, with the solver's active set. Its own is rounded otherwise."""
     free = machine.free(alpha)
     unknowns = [*machine.offsets, *free]
@@ -78,7 +78,7 @@ def _interval(facts: Facts, offset: sp.Expr) -> Interval:
     return low, min((-level / slope for slope, level in slopes if slope > 0), default=sp.oo)
 
 
-def _kkt_facts(machine: Machine, values: Assignment) -> Facts:
+def _kkt_facts(machine: SymbolicMachine, values: Assignment) -> Facts:
     facts = [Fact(step.slope, ZERO) for step in machine.stationary]
     for c in machine.constraints:
         for weight, expr in machine.pairs(c):

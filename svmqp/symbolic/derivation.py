@@ -14,9 +14,9 @@ from svmqp.display import Document, Step
 from svmqp.errors import InputError, NotSeparableError, TooLargeError
 from svmqp.lagrange.pages import numbered, pages
 from svmqp.symbolic import narration
-from svmqp.symbolic.answer import Solved, checked, checked_ray
-from svmqp.symbolic.machine import Machine
-from svmqp.symbolic.svm import Notation, opened, rational, with_numbers
+from svmqp.symbolic.answer import ExactValues, checked, checked_ray
+from svmqp.symbolic.machine import SymbolicMachine
+from svmqp.symbolic.svm import RowNotation, opened, rational, with_numbers
 from svmqp.symbolic.typesetting import say
 from svmqp.textbook.machines import MACHINES, Variant
 
@@ -173,7 +173,7 @@ def _of_problem(problem: Problem, numbers: bool | None, first_row: int) -> Deriv
     variant = Variant(problem.machine, POWERS[problem.penalty], problem.intercept, weighted, scaled)
     small = len(problem.rows) <= MOST_ROWS and not (linear and problem.d > MOST_FEATURES)
     if small and numbers in (None, True):
-        machine = Machine(replace(variant, weighted=True), with_numbers(problem, first_row))
+        machine = SymbolicMachine(replace(variant, weighted=True), with_numbers(problem, first_row))
         return _with_numbers(problem, machine, first_row)
     limit = f"Numbers are shown for up to {MOST_ROWS} rows and {MOST_FEATURES} features"
     if numbers:
@@ -185,14 +185,14 @@ def _of_problem(problem: Problem, numbers: bool | None, first_row: int) -> Deriv
 
 
 def _in_general(variant: Variant, linear: bool, note: str = "") -> Derivation:
-    machine = Machine(variant, Notation(kernel=not linear))
+    machine = SymbolicMachine(variant, RowNotation(kernel=not linear))
     first, *steps = narration.common_steps(machine, 1)
     if note:
         first = replace(first, items=[say(note), *first.items])
     return _derivation(machine, [first, *steps, narration.general_recovery(machine)])
 
 
-def _with_numbers(problem: Problem, machine: Machine, first_row: int) -> Derivation:
+def _with_numbers(problem: Problem, machine: SymbolicMachine, first_row: int) -> Derivation:
     steps = narration.common_steps(machine, first_row)
     try:
         alpha = svmqp.solve(problem, exact=True).alpha[..., problem.rows].ravel()
@@ -206,7 +206,7 @@ def _with_numbers(problem: Problem, machine: Machine, first_row: int) -> Derivat
     return replace(_derivation(machine, steps), answer=_answer(problem, machine, solved))
 
 
-def _derivation(machine: Machine, steps: list[Step]) -> Derivation:
+def _derivation(machine: SymbolicMachine, steps: list[Step]) -> Derivation:
     return Derivation(
         steps=numbered(steps),
         lagrangian=opened(sp.Add(*machine.objective_terms(), *machine.constraint_terms())),
@@ -217,7 +217,7 @@ def _derivation(machine: Machine, steps: list[Step]) -> Derivation:
     )
 
 
-def _answer(problem: Problem, machine: Machine, solved: Solved) -> ExactAnswer:
+def _answer(problem: Problem, machine: SymbolicMachine, solved: ExactValues) -> ExactAnswer:
     def of(name: str) -> list[sp.Rational]:
         return [solved.values[symbol] for symbol in machine.variable(name)]
 

@@ -15,7 +15,7 @@ from svmqp.symbolic.facts import (
     natural_domain,
     substituted,
 )
-from svmqp.symbolic.rules import Case
+from svmqp.symbolic.rules import Rewrite
 from svmqp.symbolic.statement import Constraint, Statement, with_abs
 from svmqp.symbolic.systems import Branch, Choice, branches
 
@@ -39,7 +39,7 @@ def kkt_branches(statement: Statement, *extra: Fact) -> Iterator[Branch]:
     sizes = {kink: sp.Dummy(real=True) for kink in slopes}
     choices = [_kink(kink.args[0], sizes[kink], slopes[kink]) for kink in slopes]
     choices += [slackness(c) for c in whole.constraints if not c.equality]
-    choices = [[Case(substituted(case.facts, sizes)) for case in choice] for choice in choices]
+    choices = [[Rewrite(substituted(case.facts, sizes)) for case in choice] for choice in choices]
     unknowns = (*sizes.values(), *slopes.values(), *whole.multipliers()[::-1], *whole.variables)
     return branches(substituted(facts, sizes), unknowns, choices)
 
@@ -54,16 +54,16 @@ def gradient(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Assignment:
 def slackness(constraint: Constraint) -> Choice:
     """Return the two ways to have α·c = 0: α = 0, or else α > 0 and c = 0."""
     active = Fact(constraint.multiplier, POSITIVE), Fact(with_abs(constraint.expr), ZERO)
-    return [Case((Fact(constraint.multiplier, ZERO),)), Case(active)]
+    return [Rewrite((Fact(constraint.multiplier, ZERO),)), Rewrite(active)]
 
 
 def _kink(inner: sp.Expr, size: sp.Symbol, slope: sp.Symbol) -> Choice:
     sides = [
-        Case((Fact(inner, allowed), Fact(size - side * inner, ZERO), Fact(slope - side, ZERO)))
+        Rewrite((Fact(inner, allowed), Fact(size - side * inner, ZERO), Fact(slope - side, ZERO)))
         for side, allowed in ((1, POSITIVE), (-1, NEGATIVE))
     ]
     limits = Fact(1 - slope, NONNEGATIVE), Fact(1 + slope, NONNEGATIVE)
-    return [Case((Fact(inner, ZERO), Fact(size, ZERO), *limits)), *sides]
+    return [Rewrite((Fact(inner, ZERO), Fact(size, ZERO), *limits)), *sides]
 
 
 def _derivative(expr: sp.Expr, x: sp.Symbol, slopes: dict[sp.Expr, sp.Symbol]) -> sp.Expr:

@@ -7,7 +7,7 @@ import sympy as sp
 
 from svmqp.symbolic.facts import Assignment
 from svmqp.symbolic.sums import i, n, normal
-from svmqp.symbolic.svm import Notation
+from svmqp.symbolic.svm import RowNotation
 from svmqp.textbook.algebra import Atom, Expr, Role, constant
 from svmqp.textbook.functions import Condition, replaced
 from svmqp.textbook.machines import Variant, machine_primal
@@ -25,10 +25,10 @@ class Stationary:
     solved: Assignment
 
 
-class Machine:
+class SymbolicMachine:
     """One variant of a machine, in one notation."""
 
-    def __init__(self, variant: Variant, notation: Notation) -> None:
+    def __init__(self, variant: Variant, notation: RowNotation) -> None:
         self.variant, self.notation = variant, notation
         self.working = work(machine_primal(variant))
         self.constraints = self.working.primal.constraints

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import sympy as sp
 
 from svmqp.display import Formula, Prose, Step, separated
-from svmqp.symbolic.answer import Solved
+from svmqp.symbolic.answer import ExactValues
 from svmqp.symbolic.facts import ZERO, Assignment, Fact
-from svmqp.symbolic.machine import Machine
+from svmqp.symbolic.machine import SymbolicMachine
 from svmqp.symbolic.ordering import Partial, Written, ordered_terms, starred
 from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector, i, j, n, normal
 from svmqp.symbolic.typesetting import Part, say, show
@@ -18,7 +18,7 @@ L, NOTHING, x, y = sp.Symbol("L"), sp.S.Zero, Vector("x"), sp.IndexedBase("y")
 ALPHA, XI, DUAL = sp.Symbol("alpha"), sp.Symbol("xi"), sp.Symbol("g")
 
 
-def common_steps(machine: Machine, first_row: int) -> list[Step]:
+def common_steps(machine: SymbolicMachine, first_row: int) -> list[Step]:
     """Return the steps from the primal to the KKT conditions."""
     return [
         Step("Primal", _primal(machine, first_row)),
@@ -30,7 +30,7 @@ def common_steps(machine: Machine, first_row: int) -> list[Step]:
     ]
 
 
-def general_recovery(machine: Machine) -> Step:
+def general_recovery(machine: SymbolicMachine) -> Step:
     """Return how w, the offsets and the score follow from α."""
     direct = [*machine.variable("w"), *(b for b in machine.variable("b") if b in machine.solved)]
     items: Items = [say("Stationarity gives " + _and(direct), *direct)]
@@ -55,7 +55,7 @@ def general_recovery(machine: Machine) -> Step:
     return Step(_recovery_title(machine), [*items, *_score(machine, {})])
 
 
-def numeric_ending(machine: Machine, solved: Solved) -> list[Step]:
+def numeric_ending(machine: SymbolicMachine, solved: ExactValues) -> list[Step]:
     """Return the steps that solve the KKT conditions and check the answer."""
     return [
         Step("Solving the dual", _solving(machine, solved.values)),
@@ -64,7 +64,7 @@ def numeric_ending(machine: Machine, solved: Solved) -> list[Step]:
     ]
 
 
-def unbounded_ending(machine: Machine, ray: Assignment) -> Step:
+def unbounded_ending(machine: SymbolicMachine, ray: Assignment) -> Step:
     """Return the step that shows why no hard margin exists."""
     t = sp.Symbol("t")
     along = {alpha: t * value for alpha, value in ray.items()}
@@ -101,7 +101,7 @@ def _written(terms: Sequence[sp.Expr]) -> sp.Expr:
     return Written(*flat) if flat[1:] else sp.Add(*flat)
 
 
-def _feasibility(machine: Machine) -> list[list[Part]]:
+def _feasibility(machine: SymbolicMachine) -> list[list[Part]]:
     floors = [row for c in machine.constraints if c.floors for row in machine.relations(c)]
     return [
         *([row] for c in machine.margins for row in machine.relations(c)),
@@ -109,7 +109,7 @@ def _feasibility(machine: Machine) -> list[list[Part]]:
     ]
 
 
-def _primal(machine: Machine, first_row: int) -> Items:
+def _primal(machine: SymbolicMachine, first_row: int) -> Items:
     items: Items = [show(_written(machine.objective_terms()), lead="minimise")]
     items += _column("subject to", _feasibility(machine))
     labelled = machine.variant.labelled
@@ -138,13 +138,13 @@ def _primal(machine: Machine, first_row: int) -> Items:
     return items
 
 
-def _lagrangian(machine: Machine) -> Items:
+def _lagrangian(machine: SymbolicMachine) -> Items:
     words = "Write each constraint as {}, and add it times a nonnegative multiplier."
     terms = _written([*machine.objective_terms(), *machine.constraint_terms()])
     return [say(words, sp.Le(sp.Symbol("c"), 0)), show(L, "=", terms)]
 
 
-def _stationarity(machine: Machine) -> Items:
+def _stationarity(machine: SymbolicMachine) -> Items:
     words = (
         "The dual function {} is the infimum of {} over the primal variables. Where {} is "
         "quadratic, a zero derivative locates it. Where {} is linear, the infimum is {} unless "
@@ -157,7 +157,7 @@ def _stationarity(machine: Machine) -> Items:
     return items
 
 
-def _substitution(machine: Machine) -> Items:
+def _substitution(machine: SymbolicMachine) -> Items:
     one = machine.notation.one
     items: Items = [say("Group the terms of {} by variable, and put those equations in.", L)]
     for least in machine.working.minima:
@@ -171,7 +171,7 @@ def _substitution(machine: Machine) -> Items:
     return items
 
 
-def _dual(machine: Machine) -> Items:
+def _dual(machine: SymbolicMachine) -> Items:
     constraints, rest = (
         machine.dual_constraints,
         machine.notation.one(machine.working.primal.terms.rest),
@@ -190,7 +190,7 @@ def _dual(machine: Machine) -> Items:
     return items
 
 
-def _conditions(machine: Machine) -> Items:
+def _conditions(machine: SymbolicMachine) -> Items:
     words = (
         "The primal is convex with affine constraints, so Slater's condition is not needed: if it "
         "is feasible then {}, and a point is optimal exactly when these hold."
@@ -207,7 +207,7 @@ def _conditions(machine: Machine) -> Items:
     ]
 
 
-def _recovery_title(machine: Machine) -> str:
+def _recovery_title(machine: SymbolicMachine) -> str:
     names = [x.name for x in machine.working.primal.variables if not x.name.startswith("xi")]
     *others, last = ({"rho": "ρ", "epsilon": "ε"}.get(name, name) for name in names)
     return "Recovering " + " and ".join(filter(None, [", ".join(others), last]))
@@ -218,7 +218,7 @@ def _root(expr: sp.Expr, offset: sp.Expr) -> sp.Expr:
     return normal(-expr.xreplace({offset: NOTHING}) / expr.diff(offset)).xreplace({1 / y[i]: y[i]})
 
 
-def _solving_for(machine: Machine, tight: list[sp.Expr]) -> Items:
+def _solving_for(machine: SymbolicMachine, tight: list[sp.Expr]) -> Items:
     first, *others = machine.offsets
     using = (sp.Eq(y[i] ** 2, 1),) if machine.variant.labelled else ()
     items: Items = [
@@ -233,7 +233,7 @@ def _solving_for(machine: Machine, tight: list[sp.Expr]) -> Items:
     return items
 
 
-def _score(machine: Machine, values: Assignment) -> Items:
+def _score(machine: SymbolicMachine, values: Assignment) -> Items:
     (w,) = machine.variable("w")
     weights = machine.solved[w].xreplace(values)
     point = Feature(x) if machine.notation.kernel else x
@@ -244,7 +244,7 @@ def _score(machine: Machine, values: Assignment) -> Items:
     return [say(f"A new point {{}} {words}.", x), show(score + machine.intercept.xreplace(values))]
 
 
-def _solving(machine: Machine, values: Assignment) -> Items:
+def _solving(machine: SymbolicMachine, values: Assignment) -> Items:
     free = machine.free(values)
     fixed = {alpha: values[alpha] for alpha in machine.alpha if alpha not in free}
     items: Items = []
@@ -258,7 +258,7 @@ def _solving(machine: Machine, values: Assignment) -> Items:
     return items
 
 
-def _recovery(machine: Machine, solved: Solved) -> Items:
+def _recovery(machine: SymbolicMachine, solved: ExactValues) -> Items:
     values, free = solved.values, machine.free(solved.values)
     direct = [*machine.variable("w"), *(b for b in machine.variable("b") if b in machine.solved)]
     items: Items = [show(v, "=", machine.solved[v], "=", values[v]) for v in direct]
@@ -285,7 +285,7 @@ def _confined(offset: sp.Expr, ends: tuple[sp.Expr, sp.Expr], values: Assignment
     ]
 
 
-def _check(machine: Machine, solved: Solved) -> Items:
+def _check(machine: SymbolicMachine, solved: ExactValues) -> Items:
     items: Items = [
         say("Every KKT condition above holds exactly at these values, and the objectives agree."),
         show(starred("p"), "=", starred("d"), "=", solved.objective),

@@ -28,7 +28,7 @@ from svmqp.textbook.machines import FEATURES, ROWS
 
 
 @dataclass(frozen=True)
-class Notation:
+class RowNotation:
     """How rows and features are written.
 
     Attributes
@@ -129,7 +129,7 @@ class Notation:
         return sp.Symbol(f"{stem}_{place}{name[len(stem) :]}", real=True)
 
 
-def with_numbers(problem: Problem, first_row: int) -> Notation:
+def with_numbers(problem: Problem, first_row: int) -> RowNotation:
     """Return the notation in a problem's numbers. Rows keep their places among the input's."""
     stated = rational_instance(problem, decimal=True).stated()
     space: Any = stated.points
@@ -144,13 +144,13 @@ def with_numbers(problem: Problem, first_row: int) -> Notation:
     scalars = {"epsilon": stated.epsilon, "nu": problem.nu, "kappa": scaling}
     data |= {name: rational(value) for name, value in scalars.items()}
     if space.linear:
-        return Notation(False, rows, data | {"X": by_row(space.X)})
+        return RowNotation(False, rows, data | {"X": by_row(space.X)})
     K = space.gram(np.arange(len(rows)), np.arange(len(rows)))
     gram = {
         Kernel(Row(rows[row]), Row(rows[column])): rational(K[min(row, column), max(row, column)])
         for row, column in np.ndindex(K.shape)
     }
-    return Notation(True, rows, data, gram, bool(space.entry_error or space.shift))
+    return RowNotation(True, rows, data, gram, bool(space.entry_error or space.shift))
 
 
 def opened(expr: sp.Expr) -> sp.Expr:

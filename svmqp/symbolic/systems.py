@@ -23,12 +23,12 @@ from svmqp.symbolic.facts import (
     substituted,
 )
 from svmqp.symbolic.linear import impossible
-from svmqp.symbolic.rules import Case
+from svmqp.symbolic.rules import Rewrite
 
 # The rules can undo each other on equations beyond them, so a branch gets this many steps.
 MOST_STEPS = 25
 
-Choice = Sequence[Case]
+Choice = Sequence[Rewrite]
 
 
 @dataclass(frozen=True)
@@ -153,14 +153,14 @@ def _by_elimination(branch: Branch) -> list[Branch] | None:
     if points is None:
         return None
     rest = replace(branch, facts=tuple(fact for fact in branch.facts if fact not in equations))
-    return [_apply(rest, Case(values=point)) for point in points]
+    return [_apply(rest, Rewrite(values=point)) for point in points]
 
 
 def _numerator(expr: sp.Expr) -> sp.Expr:
     return expr if expr.is_polynomial() else sp.expand(sp.numer(sp.together(expr)))
 
 
-def _apply(branch: Branch, case: Case) -> Branch:
+def _apply(branch: Branch, case: Rewrite) -> Branch:
     facts = substituted((*branch.facts, *substituted(case.facts, branch.values)), case.values)
     values = {x: tidy(value.xreplace(case.values)) for x, value in branch.values.items()}
     values |= {x: tidy(value) for x, value in case.values.items()}

@@ -7,7 +7,7 @@ import sympy as sp
 
 from svmqp.core.arithmetic import Vector
 from svmqp.errors import InputError
-from svmqp.teach.dual_notation import Written, read_dual
+from svmqp.teach.dual_notation import WrittenDual, read_dual
 from svmqp.teach.exercise_grading import DualForm
 from svmqp.teach.polytope import between, has_point, is_inside
 
@@ -21,7 +21,7 @@ def grade_dual(form: DualForm, text: Any) -> tuple[float, list[str]]:
     return 1 - len(hints) / 2, hints
 
 
-def _objective(form: DualForm, written: Written) -> str:
+def _objective(form: DualForm, written: WrittenDual) -> str:
     alpha = np.array(written.multipliers)
     right = form.constant + form.linear @ alpha - alpha @ form.quadratic @ alpha / 2
     ours, theirs = (_on_balance(form, each, alpha) for each in (right, written.objective))
@@ -46,7 +46,7 @@ def _on_balance(form: DualForm, objective: Any, alpha: Vector) -> Any:
     return sp.Poly(objective, *alpha)
 
 
-def _constraints(form: DualForm, written: Written) -> str:
+def _constraints(form: DualForm, written: WrittenDual) -> str:
     alpha = written.multipliers
     if written.strict:
         return "Your dual has a strict inequality, but a multiplier may reach its bound."

@@ -62,7 +62,7 @@ _TOKEN = re.compile(
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenDual:
     """The `objective` to maximise, and constraints that are each `<= 0`, in `multipliers`.
 
     `strict` says that one of them was written with < or >.
@@ -74,7 +74,7 @@ class Written:
     strict: bool
 
 
-def read_dual(text: Any, form: DualForm) -> Written:
+def read_dual(text: Any, form: DualForm) -> WrittenDual:
     """Read "maximise … subject to …". To minimise is to maximise the negative."""
     if not isinstance(text, str) or len(text) > LONGEST_TEXT:
         raise InputError(f"Give the dual as text of up to {LONGEST_TEXT:,} characters.")
@@ -98,7 +98,7 @@ def read_dual(text: Any, form: DualForm) -> Written:
     ]
     sign, strict = 1 if sense[1].lower() == "max" else -1, (sp.Lt, sp.Gt)
     is_strict = any(isinstance(relation, strict) for relation in relations)
-    return Written(sign * objective, constraints, names.multipliers, is_strict)
+    return WrittenDual(sign * objective, constraints, names.multipliers, is_strict)
 
 
 def _parsed(piece: str) -> list[Any]:

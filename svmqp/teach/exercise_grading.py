@@ -36,7 +36,7 @@ class DualForm:
     data: Mapping[str, Any] = field(default_factory=dict)
 
 
-class Task(Protocol):
+class ExerciseTask(Protocol):
     """One kind of exercise."""
 
     @property
@@ -104,7 +104,7 @@ class UnreadableError(InputError):
     part = ""
 
 
-def grade(task: Task, answer: Mapping[str, Any]) -> Grade:
+def grade(task: ExerciseTask, answer: Mapping[str, Any]) -> Grade:
     """Pass each part that is, or rounds, an optimum. Any optimal b goes with any optimal α."""
     known = [*task.optima, *([DUAL] if task.dual else [])]
     answer = {name: value for name, value in answer.items() if value is not None}
@@ -125,7 +125,7 @@ def grade(task: Task, answer: Mapping[str, Any]) -> Grade:
     return Grade(right, wrong, missing, (*hints, *dual_hints), credit)
 
 
-def _read(task: Task, name: str, value: Any) -> Any:
+def _read(task: ExerciseTask, name: str, value: Any) -> Any:
     """Return a part in numbers, or a written dual's credit and hints."""
     try:
         if name != DUAL or task.dual is None:

@@ -11,7 +11,7 @@ from svmqp.display import Block, Document, Title, as_latex, as_markdown, as_text
 from svmqp.errors import InputError
 from svmqp.teach.exercise_data import RECIPES, draw
 from svmqp.teach.exercise_gap import GapTask, draw_gap
-from svmqp.teach.exercise_grading import DUAL, Grade, Task, grade
+from svmqp.teach.exercise_grading import DUAL, ExerciseTask, Grade, grade
 from svmqp.teach.exercise_programs import ProgramTask, draw_program
 from svmqp.teach.exercise_svm import SVMTask, key_of
 
@@ -35,7 +35,7 @@ class Exercise(Document):
 
     seed: int | None
     kind: str
-    _task: Task
+    _task: ExerciseTask
 
     @property
     def answer(self) -> Any:

@@ -11,7 +11,7 @@ from svmqp.io.numerals import is_gap
 from svmqp.teach.exercise_grading import UnreadableError
 from svmqp.teach.exercises import Exercise
 from svmqp.teach.homework import Homework
-from svmqp.teach.roster import Line, Student, plain
+from svmqp.teach.roster import RosterLine, Student, plain
 
 MARKED, BLANK, UNREADABLE, ABSENT, UNKNOWN = "marked", "blank", "unreadable", "absent", "unknown"
 # Other titles of a part's column.
@@ -67,7 +67,7 @@ class Marks:
         return words
 
 
-def mark_class(homework: Homework, lines: Sequence[Line]) -> Marks:
+def mark_class(homework: Homework, lines: Sequence[RosterLine]) -> Marks:
     """Mark the parts that the table has columns for, at a point each."""
     asked, columns = homework.exercises[0].parts, list(lines[0].cells)
     parts = {part: found for part in asked if (found := _columns(part, columns))}
@@ -91,14 +91,14 @@ def _columns(part: str, columns: list[str]) -> list[str]:
 
 
 def _by_student(
-    students: Sequence[Student], lines: Sequence[Line]
-) -> tuple[dict[Student, list[Line]], list[Mark]]:
+    students: Sequence[Student], lines: Sequence[RosterLine]
+) -> tuple[dict[Student, list[RosterLine]], list[Mark]]:
     """Match by id and by name. A line whose two point at different students belongs to neither."""
     by_id, by_name = defaultdict(set), defaultdict(set)
     for student in students:
         by_id[plain(student.id)].add(student)
         by_name[plain(student.name)].add(student)
-    owned: dict[Student, list[Line]] = {student: [] for student in students}
+    owned: dict[Student, list[RosterLine]] = {student: [] for student in students}
     strays = []
     for line in lines:
         given = ((by_id, line.student.id), (by_name, line.student.name))
@@ -113,7 +113,9 @@ def _by_student(
     return owned, strays
 
 
-def _mark(student: Student, task: Exercise, parts: dict[str, list[str]], lines: list[Line]) -> Mark:
+def _mark(
+    student: Student, task: Exercise, parts: dict[str, list[str]], lines: list[RosterLine]
+) -> Mark:
     if not lines:
         return Mark(student, ABSENT, dict.fromkeys(parts, BLANK), "No answer was handed in.")
     filled = [line for line in lines if _answer(line, parts)]
@@ -131,7 +133,7 @@ def _mark(student: Student, task: Exercise, parts: dict[str, list[str]], lines: 
     return Mark(student, status, credit | dict.fromkeys(blank, BLANK), " ".join(notes))
 
 
-def _answer(line: Line, parts: dict[str, list[str]]) -> dict[str, str]:
+def _answer(line: RosterLine, parts: dict[str, list[str]]) -> dict[str, str]:
     """Return the parts that are not blank. A gap among a part's columns leaves it unreadable."""
     answer = {}
     for part, columns in parts.items():

@@ -66,7 +66,7 @@ KEYS = {
 
 
 @dataclass(frozen=True, repr=False)
-class Marks(Judged, Displayable):
+class QuizMarks(Judged, Displayable):
     """A remark on each answer. It is true if all of them are right."""
 
     remarks: dict[str, str]
@@ -81,7 +81,7 @@ class Marks(Judged, Displayable):
         return [Table(("exercise", "your answer is"), list(self.remarks.items()))]
 
 
-def mark(answers: Mapping[str, Any]) -> Marks:
+def mark(answers: Mapping[str, Any]) -> QuizMarks:
     """Say which answers are right, without giving any away.
 
     Parameters
@@ -98,7 +98,9 @@ def mark(answers: Mapping[str, Any]) -> Marks:
     for name in answers:
         if name not in KEYS:
             raise InputError(f'No exercise {quoted(name)} is marked. Name one as text, like "2.1".')
-    return Marks({name: _remark(given, KEYS[name].split(", ")) for name, given in answers.items()})
+    return QuizMarks(
+        {name: _remark(given, KEYS[name].split(", ")) for name, given in answers.items()}
+    )
 
 
 def _remark(given: Any, key: list[str]) -> str:

@@ -44,7 +44,7 @@ class Student:
 
 
 @dataclass(frozen=True)
-class Line:
+class RosterLine:
     """A line of a table: its `place` in the file, its student, and its `cells` by column.
 
     `spilt` says that it has cells beyond the header, so that none of them can be trusted.
@@ -67,7 +67,7 @@ def plain(text: str) -> str:
 
 def read_roster(path: Any, *, id_column: str | None = None, **dialect: Any) -> list[Student]:
     """Return the students in the file's order."""
-    seen: dict[str, Line] = {}
+    seen: dict[str, RosterLine] = {}
     lines = read_lines(path, id_column=id_column, **dialect)
     mark = "id" if any(line.student.id for line in lines) else "name"
     for line in lines:
@@ -84,7 +84,7 @@ def read_roster(path: Any, *, id_column: str | None = None, **dialect: Any) -> l
     return [line.student for line in lines]
 
 
-def read_lines(path: Any, *, id_column: str | None = None, **dialect: Any) -> list[Line]:
+def read_lines(path: Any, *, id_column: str | None = None, **dialect: Any) -> list[RosterLine]:
     """Read the lines under the header, which is the one that names a column of ids or names."""
     ids = (_column(id_column),) if id_column else IDS
     titles = {*ids} if id_column else {*ids, *NAMES, *LAST}
@@ -115,14 +115,14 @@ def _find_header(rows: Rows, titles: set[str]) -> tuple[int, int]:
     return max(counts), counts.index(max(counts))
 
 
-def _line(place: str, columns: list[str], cells: list[str], ids: tuple[str, ...]) -> Line:
+def _line(place: str, columns: list[str], cells: list[str], ids: tuple[str, ...]) -> RosterLine:
     named = dict(zip(columns, [*map(tidy, cells), *[""] * len(columns)], strict=False))
 
     def cell(titles: tuple[str, ...]) -> str:
         return next((" ".join(named[title].split()) for title in titles if title in named), "")
 
     name = f"{cell(FIRST)} {cell(LAST + NAMES)}".strip() if cell(FIRST) else cell(NAMES + LAST)
-    return Line(place, Student(cell(ids), name), named, any(cells[len(columns) :]))
+    return RosterLine(place, Student(cell(ids), name), named, any(cells[len(columns) :]))
 
 
 def _shown(path: Any) -> str:

@@ -36,7 +36,7 @@ SHAPES = "Return alpha, (alpha, b), (w, b) or (w, b, alpha), or a dict with thos
 
 
 @dataclass(frozen=True)
-class Run(Judged):
+class GradedRun(Judged):
     """One problem's `name`, the proved relative `gap`, and the `diagnosis` if it did not pass."""
 
     name: str
@@ -49,7 +49,7 @@ class Run(Judged):
 class SolverGrade(Displayable, Judged):
     """The `runs` of a solver, held against the relative gap `tol`."""
 
-    runs: tuple[Run, ...]
+    runs: tuple[GradedRun, ...]
     tol: float
 
     @property
@@ -102,7 +102,7 @@ def problems(name: str) -> Iterator[SVMProblem]:
         yield SVMProblem(X[order], y[order], C=C)
 
 
-def _best_run(solver: Callable[..., Any], name: str, tol: float) -> Run:
+def _best_run(solver: Callable[..., Any], name: str, tol: float) -> GradedRun:
     """Only a gap that is too wide earns another order. A broken answer is no bad luck."""
     tries = []
     for problem in problems(name):
@@ -110,19 +110,19 @@ def _best_run(solver: Callable[..., Any], name: str, tol: float) -> Run:
             with np.errstate(all="ignore"):
                 returned = solver(np.array(problem.source), problem.y.astype(float), problem.C)
         except (Exception, SystemExit) as error:
-            return Run(name, math.inf, False, f"It raised {type(error).__name__}: {error}")
+            return GradedRun(name, math.inf, False, f"It raised {type(error).__name__}: {error}")
         try:
             answer = _named(returned, problem)
             gap, broken = _proved(problem, answer)
         except InputError as error:
-            return Run(name, math.inf, False, str(error))
+            return GradedRun(name, math.inf, False, str(error))
         if broken:
-            return Run(name, gap, False, f"{broken} {_diagnosis(problem, answer)}".strip())
+            return GradedRun(name, gap, False, f"{broken} {_diagnosis(problem, answer)}".strip())
         if gap <= tol:
-            return Run(name, gap, True)
+            return GradedRun(name, gap, True)
         tries.append((gap, problem, answer))
     gap, problem, answer = min(tries, key=lambda each: each[0])
-    return Run(name, gap, False, _diagnosis(problem, answer) or "The gap is too wide.")
+    return GradedRun(name, gap, False, _diagnosis(problem, answer) or "The gap is too wide.")
 
 
 def _named(returned: Any, problem: SVMProblem) -> dict[str, Any]:

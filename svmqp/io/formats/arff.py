@@ -17,7 +17,7 @@ from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, from_numpy, from_texts
 from svmqp.io.formats.source import Source, damage
-from svmqp.io.table import Table, no_rows
+from svmqp.io.table import RawTable, no_rows
 
 AWKWARD = re.compile(r"""(?<![^\s,{])(['"])((?:\\.|(?!\1)[^\\])*+)\1|%.*|[^\0-}]|['"]""")
 REMEDY = "Save it from Weka as CSV."
@@ -32,7 +32,7 @@ def is_arff(source: Source) -> bool:
     return opening.lower().startswith("@relation")
 
 
-def read_arff(source: Source) -> Table:
+def read_arff(source: Source) -> RawTable:
     """Read the attributes as columns. A nominal one is categorical."""
     from scipy.io.arff import loadarff
 
@@ -46,7 +46,7 @@ def read_arff(source: Source) -> Table:
             columns = [_cells(words.get(j, rows[name])) for j, name in enumerate(about.names())]
     finally:
         csv.field_size_limit(limit)  # SciPy lifts it for the whole process.
-    return Table(
+    return RawTable(
         source.name,
         columns,
         list(map(_spelled_out, about.names())),

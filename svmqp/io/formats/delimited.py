@@ -17,11 +17,11 @@ from svmqp.io import limits
 from svmqp.io.arrays import Cells, Mask, from_numpy, from_texts, is_blank, is_text
 from svmqp.io.dialect import Dialect
 from svmqp.io.formats.heading import find_layout
-from svmqp.io.formats.layout import Layout, Row, sample
+from svmqp.io.formats.layout import FileRow, Layout, sample
 from svmqp.io.formats.records import find_separator, records, rewritten
 from svmqp.io.formats.source import Source
 from svmqp.io.numerals import GAP, GAPS, Notation, evident_decimal, find_notation
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 # Spreadsheets that write a decimal comma separate their cells with these.
 CONTINENTAL = ";\t"
@@ -30,7 +30,7 @@ BLOCK_BYTES = 2**20
 BLOCK_BYTES_PER_COLUMN = 2**12
 
 
-def read_delimited(source: Source, dialect: Dialect) -> Table:
+def read_delimited(source: Source, dialect: Dialect) -> RawTable:
     """Read UTF-8 text whose cells are separated by a mark or by white space."""
     separator = find_separator(source, dialect)
     head = sample(records(source, separator, dialect.skip or 0), source.name)
@@ -40,7 +40,7 @@ def read_delimited(source: Source, dialect: Dialect) -> Table:
     if body.size > limits.MAX_CELLS:
         limits.check_shape(_count(body, b"\n\r"), layout.width, source.name)
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[FileRow]:
         return records(source, separator, layout.body[0].line - 1)
 
     def place(row: int) -> str:
@@ -54,7 +54,7 @@ def read_delimited(source: Source, dialect: Dialect) -> Table:
         notation = Notation(decimal)
     else:
         notation = find_notation(columns, dialect.decimal, point_is_usual=False)
-    return Table(source.name, columns, layout.header, place, notation, layout.notes)
+    return RawTable(source.name, columns, layout.header, place, notation, layout.notes)
 
 
 def _early_decimal(body: Cells, separator: str, layout: Layout) -> str | None:

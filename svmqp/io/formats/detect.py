@@ -15,7 +15,7 @@ from svmqp.io.formats.libsvm import is_libsvm, read_libsvm
 from svmqp.io.formats.matrices import read_matlab, read_npz
 from svmqp.io.formats.source import Source, as_utf8, open_source, zip_members
 from svmqp.io.numerals import find_notation
-from svmqp.io.table import Table
+from svmqp.io.table import RawTable
 
 # Formats that people bring and that are not read, by their first bytes.
 UNREAD = {
@@ -37,7 +37,7 @@ def opened(origin: Any) -> Any:
     return open_source(origin) if isinstance(origin, str | os.PathLike) else origin
 
 
-def read_table(source: Any, dialect: Dialect) -> Table:
+def read_table(source: Any, dialect: Dialect) -> RawTable:
     """Read what `opened` returned."""
     if not isinstance(source, Source):
         return _typed(read_frame(source), dialect)
@@ -60,7 +60,7 @@ def read_table(source: Any, dialect: Dialect) -> Table:
     return read_delimited(text, dialect)
 
 
-def _read_archive(source: Source, dialect: Dialect) -> Table:
+def _read_archive(source: Source, dialect: Dialect) -> RawTable:
     members = zip_members(source)
     if "[Content_Types].xml" in members:
         return read_excel(source, sum(members.values()), dialect)
@@ -71,7 +71,7 @@ def _read_archive(source: Source, dialect: Dialect) -> Table:
     )
 
 
-def _typed(table: Table, dialect: Dialect) -> Table:
+def _typed(table: RawTable, dialect: Dialect) -> RawTable:
     """Finish a table whose columns have types. Some may still hold numbers as text."""
     _refuse_unused(dialect, table.source, "sheet", "skip")
     notation = find_notation(list(table.columns), dialect.decimal, point_is_usual=True)

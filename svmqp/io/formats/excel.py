@@ -14,19 +14,19 @@ from svmqp.io import limits
 from svmqp.io.arrays import from_texts
 from svmqp.io.dialect import Dialect
 from svmqp.io.formats.heading import find_layout
-from svmqp.io.formats.layout import SAMPLE_ROWS, Row, sample
+from svmqp.io.formats.layout import SAMPLE_ROWS, FileRow, sample
 from svmqp.io.formats.source import Source, damage
-from svmqp.io.names import Names
+from svmqp.io.names import NameFinder
 from svmqp.io.numerals import find_notation
 from svmqp.io.refusals import Refusal
-from svmqp.io.table import Table, no_rows
+from svmqp.io.table import RawTable, no_rows
 
 REMEDY = "Save the sheet as CSV."
 # Stands for a formula that has no value yet. No sheet can hold this character.
 UNCALCULATED = "\0"
 
 
-def read_excel(source: Source, unpacked_bytes: int, dialect: Dialect) -> Table:
+def read_excel(source: Source, unpacked_bytes: int, dialect: Dialect) -> RawTable:
     """Read the chosen sheet, or the only one that holds a table."""
     what = f"unpacked bytes in {source.name}"
     limits.check_limit(unpacked_bytes, limits.MAX_WORKBOOK_BYTES, what, REMEDY)
@@ -36,11 +36,11 @@ def read_excel(source: Source, unpacked_bytes: int, dialect: Dialect) -> Table:
     width = max(map(len, values.values()), default=0)
     _check_cells(len(values) * width, source.name)
 
-    def rows(start: int) -> Iterator[Row]:
+    def rows(start: int) -> Iterator[FileRow]:
         for line, row in values.items():
             if line >= start:
                 cells = [_text(cell, notation.decimal) for cell in row]
-                yield Row(line, cells + [""] * (width - len(cells)))
+                yield FileRow(line, cells + [""] * (width - len(cells)))
 
     layout = find_layout(sample(rows(1), source.name), dialect, source.name, "row")
     lines = [line for line in values if line >= layout.body[0].line]
@@ -51,7 +51,7 @@ def read_excel(source: Source, unpacked_bytes: int, dialect: Dialect) -> Table:
         for j, cells in enumerate(columns)
         if UNCALCULATED in cells
     }
-    return Table(
+    return RawTable(
         source.name,
         list(map(from_texts, columns)),
         layout.header,
@@ -113,7 +113,7 @@ def _uncalculated(
 def _choose(sheets: list[Any], wanted: str | int | None, name: str) -> Any:
     if wanted is not None:
         titles = [sheet.title for sheet in sheets]
-        position = Names(titles).find(str(wanted))
+        position = NameFinder(titles).find(str(wanted))
         if position is None:
             position = {str(j + 1): j for j in range(len(sheets))}.get(str(wanted))
         if position is None:

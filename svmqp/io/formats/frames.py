@@ -11,12 +11,12 @@ from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells
 from svmqp.io.formats.source import Source, damage
-from svmqp.io.table import Table, neither_numbers_nor_text
+from svmqp.io.table import RawTable, neither_numbers_nor_text
 
 FRAME = "the data frame"
 
 
-def read_parquet(source: Source) -> Table:
+def read_parquet(source: Source) -> RawTable:
     """Read a Parquet file. An index that pandas saved with it is not a feature."""
     from pyarrow.parquet import ParquetFile
 
@@ -36,7 +36,7 @@ def read_parquet(source: Source) -> Table:
         return _table(source.name, table.columns, list(fields), spare)
 
 
-def read_frame(frame: Any) -> Table:
+def read_frame(frame: Any) -> RawTable:
     """Read a pandas DataFrame without its index, or any table that can export itself to Arrow."""
     if hasattr(frame, "iloc") and frame.ndim == 2:
         limits.check_shape(len(frame), frame.shape[1], FRAME)
@@ -68,12 +68,12 @@ def _from_series(series: Any) -> Cells:
 
 def _table(
     name: str, columns: list[Cells], fields: Sequence[Any], spare: frozenset[int] = frozenset()
-) -> Table:
+) -> RawTable:
     marked = frozenset(j for j, field in enumerate(fields) if pa.types.is_dictionary(field.type))
     flaws = {j: neither_numbers_nor_text(k) for j, f in enumerate(fields) if (k := _coded_type(f))}
     header = [field.name for field in fields]
     plain = list(map(_plain, columns))
-    return Table(name, plain, header, spare=spare, categorical=marked, flaws=flaws)
+    return RawTable(name, plain, header, spare=spare, categorical=marked, flaws=flaws)
 
 
 def _coded_type(field: Any) -> str:

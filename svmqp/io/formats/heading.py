@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from svmqp.display import counted, listed, quoted
 from svmqp.io.dialect import Dialect
-from svmqp.io.formats.layout import Layout, Row, typical
+from svmqp.io.formats.layout import FileRow, Layout, typical
 from svmqp.io.names import unquoted
 from svmqp.io.numerals import is_gap, is_number
 from svmqp.io.refusals import Refusal
@@ -14,7 +14,7 @@ from svmqp.io.table import header_in_doubt, no_rows
 SURE_COUNT = 5
 
 
-def find_layout(rows: list[Row], dialect: Dialect, source: str, unit: str) -> Layout:
+def find_layout(rows: list[FileRow], dialect: Dialect, source: str, unit: str) -> Layout:
     """Tell titles, header and data apart in a sample of rows, or say why that cannot be done."""
     if not rows:
         raise no_rows(source)
@@ -53,11 +53,11 @@ def _mostly_numbers(column: Sequence[str]) -> bool:
     return sum(map(is_number, column)) > sum(map(_is_word, column))
 
 
-def _over_numbers(row: Row, numeric: list[bool]) -> list[str]:
+def _over_numbers(row: FileRow, numeric: list[bool]) -> list[str]:
     return [cell for cell, flag in zip(row.cells, numeric, strict=False) if flag]
 
 
-def _recurring(row: Row, below: list[Row]) -> list[str]:
+def _recurring(row: FileRow, below: list[FileRow]) -> list[str]:
     """Return the cells that come again in their own columns, as data do and names do not."""
     return [
         cell
@@ -66,19 +66,19 @@ def _recurring(row: Row, below: list[Row]) -> list[str]:
     ]
 
 
-def _count_titles(rows: list[Row], usual: list[Row]) -> int:
+def _count_titles(rows: list[FileRow], usual: list[FileRow]) -> int:
     """A title has another length than the table, or starts with a word and is mostly empty."""
     length = len(usual[0].cells)
     used = [j for j in range(length) if any(row.cells[j] for row in usual)]
 
-    def is_title(row: Row) -> bool:
+    def is_title(row: FileRow) -> bool:
         sparse = _is_word(row.filled[0]) and 2 * len(row.filled) <= len(used)
         return row is not usual[0] and (sparse or len(row.cells) <= used[-1] or row.reach > length)
 
     return next(k for k, row in enumerate(rows) if not is_title(row))
 
 
-def _is_header(top: Row, below: list[Row], numeric: list[bool], where: str) -> bool:
+def _is_header(top: FileRow, below: list[FileRow], numeric: list[bool], where: str) -> bool:
     numbers = [cell for cell in top.cells if is_number(cell)]
     again = _recurring(top, below)
     if any(numbers == [str(j + base) for j in range(len(numbers))] for base in (0, 1)):
@@ -99,7 +99,7 @@ def _is_header(top: Row, below: list[Row], numeric: list[bool], where: str) -> b
     return bool(words)
 
 
-def _second_header(below: list[Row], numeric: list[bool]) -> Row | None:
+def _second_header(below: list[FileRow], numeric: list[bool]) -> FileRow | None:
     """Return a row of names above the first row of data, if there is one."""
     if not any(numeric):
         alone = [row for row in below if not _recurring(row, [r for r in below if r is not row])]
@@ -117,7 +117,7 @@ def _second_header(below: list[Row], numeric: list[bool]) -> Row | None:
     return None
 
 
-def _refuse_lost_rows(titles: list[Row], body: list[Row], source: str, unit: str) -> None:
+def _refuse_lost_rows(titles: list[FileRow], body: list[FileRow], source: str, unit: str) -> None:
     """With no header below it, a supposed title could be a broken header or a row with gaps."""
     for row in titles:
         plain = len(row.filled) == 1 and _is_word(row.filled[0]) and not _recurring(row, body)
@@ -131,7 +131,7 @@ def _refuse_lost_rows(titles: list[Row], body: list[Row], source: str, unit: str
             )
 
 
-def _notes(titles: list[Row], top: Row, unit: str, *, numbered: bool) -> tuple[str, ...]:
+def _notes(titles: list[FileRow], top: FileRow, unit: str, *, numbered: bool) -> tuple[str, ...]:
     notes = []
     if titles:
         lines = listed([f"{unit} {row.line} ({quoted(row.filled[0])})" for row in titles], most=3)

@@ -16,7 +16,7 @@ SAMPLE_CELLS = 5_000
 FEWEST_SAMPLE_ROWS = 12
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     """A row that is not blank: its line, from 1, and its cells without outer spaces."""
 
     line: int
@@ -45,7 +45,7 @@ class Layout:
     unit: str
     width: int
     header: list[str] | None
-    body: list[Row]
+    body: list[FileRow]
     numeric: list[bool]
     notes: tuple[str, ...]
 
@@ -53,7 +53,7 @@ class Layout:
         for row in self.body:
             self.cells(row)
 
-    def cells(self, row: Row) -> list[str]:
+    def cells(self, row: FileRow) -> list[str]:
         """Return a cell for each column, and refuse a row of another width."""
         if not row.fits(self.width):
             raise InputError(
@@ -64,7 +64,7 @@ class Layout:
         return row.cells[: self.width]
 
 
-def sample(rows: Iterable[Row], source: str) -> list[Row]:
+def sample(rows: Iterable[FileRow], source: str) -> list[FileRow]:
     """Return enough of the first rows to judge the layout by."""
     taken, cells = [], 0
     for row in islice(rows, SAMPLE_ROWS):
@@ -76,7 +76,7 @@ def sample(rows: Iterable[Row], source: str) -> list[Row]:
     return taken
 
 
-def typical(rows: Sequence[Row]) -> list[Row]:
+def typical(rows: Sequence[FileRow]) -> list[FileRow]:
     """Return the later rows that have the commonest length. Titles are unlikely among them."""
     later = rows[len(rows) // 2 :]
     counts = Counter(len(row.cells) for row in later)

@@ -16,7 +16,7 @@ from svmqp.io import limits
 from svmqp.io.arrays import first, from_numpy, from_texts, matches, to_numpy
 from svmqp.io.formats.source import Source
 from svmqp.io.numerals import Notation
-from svmqp.io.table import Table, no_rows
+from svmqp.io.table import RawTable, no_rows
 
 NUMBER = Notation().pattern.replace("−", "")
 PAIR = f"[0-9]+:(?:{NUMBER}|(?i:nan))"
@@ -39,7 +39,7 @@ def is_libsvm(source: Source, skip: int) -> bool:
     return any(":" in line.text and RESEMBLANCE.fullmatch(line.text) for line in lines)
 
 
-def read_libsvm(source: Source, skip: int) -> Table:
+def read_libsvm(source: Source, skip: int) -> RawTable:
     """Read the labels as the table's one column, and the features as a sparse matrix."""
 
     def place(row: int) -> str:
@@ -47,7 +47,7 @@ def read_libsvm(source: Source, skip: int) -> Table:
 
     remedy = "Correct it, or pass --skip for a title or --separator for a table."
     labels, X = parse_lines(_lines(source, skip), source.name, remedy)
-    return Table(source.name, [from_numpy(labels)], place=place, labels=(0,), sparse=X)
+    return RawTable(source.name, [from_numpy(labels)], place=place, labels=(0,), sparse=X)
 
 
 def parse_lines(lines: Iterable[Line], name: str, remedy: str) -> tuple[NDArray[Any], Any]:

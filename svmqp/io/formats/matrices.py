@@ -11,21 +11,21 @@ from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, from_numpy, from_texts
 from svmqp.io.formats.source import Source, damage
-from svmqp.io.names import Names
-from svmqp.io.table import Table
+from svmqp.io.names import NameFinder
+from svmqp.io.table import RawTable
 
 NOT_DATA = ("struct", "object", "function", "opaque", "unknown")
 REMEDY = "Save the features as X, with a row for each point, and the labels as y."
 
 
-def read_npz(source: Source) -> Table:
+def read_npz(source: Source) -> RawTable:
     """Read NumPy's archive. Nothing is unpickled."""
     with damage(source, "npz"), np.load(source.stream(), allow_pickle=False) as archive:
         arrays = {key: _array(archive, key, source.name) for key in archive.files}
         return _table(arrays, source.name)
 
 
-def read_matlab(source: Source) -> Table:
+def read_matlab(source: Source) -> RawTable:
     """Read the variables that hold numbers or text."""
     from scipy.io import loadmat, whosmat
 
@@ -48,7 +48,7 @@ def _from_matlab(array: Any) -> Any:
     return np.array(words, str).reshape(array.shape)
 
 
-def _table(arrays: dict[str, Any], name: str) -> Table:
+def _table(arrays: dict[str, Any], name: str) -> RawTable:
     """Return the matrix's columns and then the vectors, which serve only as label or weight."""
     X = arrays.pop(_matrix_key(arrays, name))
     n, d = X.shape
@@ -65,7 +65,7 @@ def _table(arrays: dict[str, Any], name: str) -> Table:
         return _sparse_table(X, {key: vectors[key] for key in vectors if key in needed}, name)
     limits.check_shape(n, d, name)
     position = {key: d + k for k, key in enumerate(vectors)}
-    return Table(
+    return RawTable(
         name,
         [*map(_cells, X.T), *vectors.values()],
         [*(names or [""] * d), *vectors],
@@ -75,7 +75,7 @@ def _table(arrays: dict[str, Any], name: str) -> Table:
     )
 
 
-def _sparse_table(X: Any, vectors: dict[str, Cells], name: str) -> Table:
+def _sparse_table(X: Any, vectors: dict[str, Cells], name: str) -> RawTable:
     """Number the features from 1, as MATLAB and LIBSVM text do."""
     from scipy.sparse import csr_array
 
@@ -86,7 +86,7 @@ def _sparse_table(X: Any, vectors: dict[str, Cells], name: str) -> Table:
     X = csr_array(X, dtype=np.float64)
     X = csr_array((X.data, X.indices + 1, X.indptr), shape=(X.shape[0], X.shape[1] + 1))
     columns = list(vectors.values()) or [from_numpy(np.full(X.shape[0], np.nan))]
-    return Table(name, columns, list(vectors) or None, labels=(0,), sparse=X)
+    return RawTable(name, columns, list(vectors) or None, labels=(0,), sparse=X)
 
 
 def _vector(array: Any, key: str, n: int, name: str) -> NDArray[Any]:
@@ -113,7 +113,7 @@ def _array(archive: Any, key: str, name: str) -> NDArray[Any]:
 def _matrix_key(arrays: dict[str, NDArray[Any]], name: str) -> str:
     flat = [key for key, array in arrays.items() if array.ndim == 2]
     matrices = [key for key in flat if min(arrays[key].shape) > 1 or key.lower() == "x"] or flat
-    position = 0 if len(matrices) == 1 else Names(matrices).find("X")
+    position = 0 if len(matrices) == 1 else NameFinder(matrices).find("X")
     if position is None:
         held = listed([f"{quoted(key)} {array.shape}" for key, array in arrays.items()])
         raise InputError(

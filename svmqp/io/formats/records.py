@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from svmqp.errors import InputError, TooLargeError
 from svmqp.io.dialect import SEPARATORS, Dialect
-from svmqp.io.formats.layout import Row, sample, typical
+from svmqp.io.formats.layout import FileRow, sample, typical
 from svmqp.io.formats.source import Source
 from svmqp.io.numerals import is_number
 from svmqp.io.refusals import Refusal
 
 
-def records(source: Source, separator: str, skip: int, *, strict: bool = True) -> Iterator[Row]:
+def records(source: Source, separator: str, skip: int, *, strict: bool = True) -> Iterator[FileRow]:
     """Yield the rows that are not blank, after `skip` lines. A space stands for any white space."""
     lines: Iterator[str] = islice(source.lines(), min(skip, source.data.size), None)
     if separator == " ":
@@ -31,7 +31,7 @@ def records(source: Source, separator: str, skip: int, *, strict: bool = True) -
                 # A stray quote swallows the lines after it, and the lenient reader says nothing.
                 list(csv.reader(pending, reader.dialect, strict=True))
             if any(stripped := [cell.strip() for cell in cells]):
-                yield Row(line, stripped)
+                yield FileRow(line, stripped)
             line += len(pending)
             pending.clear()
     except csv.Error:
@@ -74,7 +74,7 @@ def find_separator(source: Source, dialect: Dialect) -> str:
     return SEPARATORS[best[0]] if best else "\t"
 
 
-def _table(source: Source, separator: str, skip: int) -> list[Row] | None:
+def _table(source: Source, separator: str, skip: int) -> list[FileRow] | None:
     """Return the first rows as `separator` splits them, or None if that gives no columns."""
     try:
         rows = sample(records(source, separator, skip, strict=False), source.name)
@@ -85,21 +85,21 @@ def _table(source: Source, separator: str, skip: int) -> list[Row] | None:
     return rows if any(len(row.filled) > 1 for row in typical(rows)) else None
 
 
-def _tabs_are_spaces(tables: dict[str, list[Row]]) -> bool:
+def _tabs_are_spaces(tables: dict[str, list[FileRow]]) -> bool:
     """Aligned numbers may have a tab among their spaces, and then share its first cell."""
     starts = [row.cells[0] for row in typical(tables.get("tab", []))]
     runs = [cell for cell in starts if "  " in cell and all(map(is_number, cell.split()))]
     return 2 * len(runs) > len(starts)
 
 
-def _spaces_separate(tables: dict[str, list[Row]]) -> bool:
+def _spaces_separate(tables: dict[str, list[FileRow]]) -> bool:
     """Spaces are common inside cells, so they yield to any other mark but a decimal comma."""
     cells = [cell for row in typical(tables["space"]) for cell in row.cells]
     decimal_commas = all(is_number(cell) for cell in cells if "," in cell)
     return set(tables) <= ({"space", "comma"} if decimal_commas else {"space"})
 
 
-def _merit(rows: list[Row]) -> tuple[float, float]:
+def _merit(rows: list[FileRow]) -> tuple[float, float]:
     """Return how many characters of a row fall in numbers, and the share of rows that agree."""
     usual = typical(rows)
     digits = sum(len(cell) for row in usual for cell in row.cells if is_number(cell))
