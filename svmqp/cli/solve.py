@@ -7,7 +7,6 @@ from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record, solution_record
 from svmqp.core.instance import FORMS
 from svmqp.display import as_text
-from svmqp.errors import InputError
 from svmqp.io.writing import require_writable
 from svmqp.pipeline.solving import solve
 from svmqp.saved.saving import save_answer
@@ -24,8 +23,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Solve, save the answer if it is verified, and print the report."""
-    if args.output == "-":
-        raise InputError("-o needs the name of a file. For JSON on standard output, pass --json.")
     if args.output is not None:
         require_writable(args.output, inputs=[args.file])
     problem, data = arguments.problem_from(args)

@@ -72,8 +72,6 @@ def run(args: argparse.Namespace) -> int:
 def _require_outputs(args: argparse.Namespace) -> None:
     if args.report is not None:
         require("matplotlib", extra="plot", purpose="--report")
-    if args.output == "-":
-        raise InputError("-o needs the name of a file. For JSON on standard output, pass --json.")
     paths = [path for path in (args.report, args.output) if path is not None]
     if len({os.path.realpath(path) for path in paths}) < len(paths):
         raise InputError("-o and --report name the same file. Give each its own.")

@@ -23,6 +23,8 @@ def require_writable(path: FilePath, *, inputs: Iterable[FilePath | None] = ()) 
     svmqp.errors.InputError: ... is an input, and would be overwritten. Choose another name.
     """
     target, shown = Path(os.path.realpath(path)), printable(os.fspath(path))
+    if path == "-":
+        raise InputError("An output needs the name of a file, not '-'. Name one, or leave it out.")
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise InputError(f"'{shown}' is a folder. Name a file to write.")
     if not target.parent.is_dir():

@@ -80,6 +80,8 @@ def _solved(job: Job, task: Task, plan: Plan, solver: Solver, small: Instance) -
         given, began = units.svm if units else small, time.perf_counter()
         claim = solver.solve(given, plan.form, asked)
         seconds = time.perf_counter() - began
+        if not isinstance(claim, Claim):
+            raise TypeError(f"solve must return an svmqp.Claim, not {type(claim).__name__}")
         claim, own = settled(claim, seconds), answer_of(given, claim, plan.form)
     except Exception as raised:  # A plugged-in solver's failure is an outcome like any other.
         passed_over = isinstance(raised, TooLargeError) and task.solver is None

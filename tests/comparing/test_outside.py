@@ -8,6 +8,7 @@ import pytest
 from scipy.io import loadmat
 
 import svmqp
+from svmqp import verify
 from svmqp.cli.main import main
 from svmqp.comparing.returned import read_returned
 from svmqp.errors import InputError
@@ -160,3 +161,20 @@ def test_the_verdict_does_not_vouch_for_slacks_that_were_not_read(tmp_path, caps
     (tmp_path / "x.txt").write_text("0.5 0.5 -2 -1 -1 -1")
     assert main(["judge", "x.txt", "-C", "1"]) == 0
     assert capsys.readouterr().out.splitlines()[-1] == "VERIFIED: the answer is optimal in w and b."
+
+
+@pytest.mark.parametrize("words", ["solve -o -", "verify -o -", "verify --report -"])
+def test_a_dash_is_not_taken_as_the_name_of_an_output(words, tmp_path, capsys):
+    assert main(words.split()) == 2
+    assert "needs the name of a file" in capsys.readouterr().err
+    assert not (tmp_path / "-").exists()
+
+
+def test_a_solver_that_returns_bare_numbers_is_told_what_to_return():
+    class Bare:
+        name, forms = "bare", ("dual",)
+
+        def solve(self, svm, form, settings):
+            return np.zeros(svm.n)
+
+    assert "must return an svmqp.Claim" in verify(FOUR, solver=("clarabel", Bare())).reason
