@@ -22,12 +22,12 @@ import scipy.sparse as sp
 from benchmarks.measure import seconds
 from benchmarks.models import MODELS, data
 from svmqp import verify
-from svmqp.display import Table, as_text, number
 from svmqp.errors import NotConvexError
 from svmqp.lagrange import check_kkt, dualize
 from svmqp.lagrange.conic import ConicDual
 from svmqp.lagrange.running import SOLVERS, installed
 from svmqp.lagrange.standard import NO_BOUND
+from svmqp.render import Table, as_text, number
 from svmqp.solvers.backend import run_cvxpy
 from svmqp.symbolic.derivation import derive
 

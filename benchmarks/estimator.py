@@ -14,7 +14,7 @@ from benchmarks.datasets import Data
 from benchmarks.measure import best_seconds, measure
 from svmqp import svm
 from svmqp.core.matrix_space import dense
-from svmqp.display import Table, as_markdown
+from svmqp.render import Table, as_markdown
 from svmqp.solvers.compiling import allowance
 
 HEADER = ("data", "size", "kernel", "fit ms", "MB", "peer", "ms", "MB", "ratio")

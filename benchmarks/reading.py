@@ -20,9 +20,9 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from benchmarks.measure import seconds
-from svmqp.display import Table, as_text
 from svmqp.io import limits
 from svmqp.io.reading import load
+from svmqp.render import Table, as_text
 
 FEATURES = 20
 # Each refusal runs in a process of its own, so that the peak memory is its own.

@@ -12,8 +12,8 @@ from svmqp.core.arithmetic import UNIT, Vector, floats, to_float
 from svmqp.core.inputs import as_float, read_vector
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import Problem
-from svmqp.display import number
 from svmqp.pipeline.solving import solve
+from svmqp.render import number
 
 # Numbers with more decimal places than this were not rounded for writing down.
 MOST_PLACES = 9

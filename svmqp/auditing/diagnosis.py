@@ -12,9 +12,9 @@ from svmqp.auditing.finding import Diagnosis, Finding
 from svmqp.core.arithmetic import to_float
 from svmqp.core.inputs import WIDEST_RANGE
 from svmqp.core.problem import Problem, require_problem
-from svmqp.display import number
 from svmqp.errors import InputError, require_tolerance
 from svmqp.pipeline.checking import check_kkt, read_unknowns
+from svmqp.render import number
 
 # A mistaken script is no more accurate than a right one, so an answer need only be this close,
 # relatively, to what a mistake would give. It is about where SMO usually stops.

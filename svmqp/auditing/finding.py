@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from svmqp.check.condition import Judged
-from svmqp.display import Block, Displayable, Heading
+from svmqp.render import Block, Displayable, Heading
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.arithmetic import Matrix, Rows, Vector
-from svmqp.display import number
 from svmqp.errors import InputError
 from svmqp.multiclass import pairs
+from svmqp.render import number
 
 WEIGHTLESS_CLASS = "One of the model's classes has no weight. Drop its rows, and fit again."
 SQUARED_LOSS = "The loss is the squared {}, where LIBSVM does not square it."

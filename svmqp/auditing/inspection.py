@@ -12,12 +12,12 @@ from svmqp.auditing.fitted import Fitted
 from svmqp.auditing.judging import Judge
 from svmqp.auditing.model_files import read_model_file
 from svmqp.auditing.outcome import Audit, MulticlassAudit
-from svmqp.auditing.placing import Placed, Training, place
+from svmqp.auditing.placing import Placed, TrainingData, place
 from svmqp.core import inputs
 from svmqp.core.arithmetic import Matrix, Rows
 from svmqp.core.machines import MACHINES
-from svmqp.display import number
 from svmqp.errors import InputError, require_tolerance
+from svmqp.render import number
 
 # A file's planes are first placed under these settings, with which any data has a problem.
 PROVISIONAL = {"C": 1.0, "nu": 1e-40, "epsilon": 0.0}
@@ -75,7 +75,7 @@ def audit(
     fitted, X = _read(model, X)
     options = {"C": C, "class_weight": class_weight, "nu": nu, "epsilon": epsilon}
     given = _given(fitted, options | {"intercept": intercept})
-    data = Training(X, y, sample_weight)
+    data = TrainingData(X, y, sample_weight)
     parts, notes, assumed = _placed(fitted, data, given)
     judge = Judge(fitted, data, tol, time_limit)
     audits = tuple(replace(judge(part, k), assumed=assumed) for k, part in enumerate(parts))
@@ -107,7 +107,7 @@ def _given(model: Fitted, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _placed(
-    model: Fitted, data: Training, given: dict[str, Any]
+    model: Fitted, data: TrainingData, given: dict[str, Any]
 ) -> tuple[list[Placed], tuple[str, ...], tuple[str, ...]]:
     """Return the planes with their problems, notes on them, and the settings that were assumed."""
     settings = {**model.settings, **given}
@@ -129,7 +129,7 @@ def _placed(
 
 
 def _differing_rows(
-    model: Fitted, data: Training, parts: list[Placed], audits: tuple[Audit, ...]
+    model: Fitted, data: TrainingData, parts: list[Placed], audits: tuple[Audit, ...]
 ) -> Rows:
     """Compare the classes that the model and the optimal planes give, by score or by vote."""
     rows, pairwise = data.counted, parts[0].plane.sides[1] is not None

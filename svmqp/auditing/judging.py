@@ -6,7 +6,7 @@ import numpy as np
 
 from svmqp.auditing.fitted import Fitted
 from svmqp.auditing.outcome import Audit
-from svmqp.auditing.placing import Placed, Training
+from svmqp.auditing.placing import Placed, TrainingData
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import DUAL_FEASIBILITY, Condition
 from svmqp.check.gentle import Proved, consistency, judge_gently
@@ -26,7 +26,9 @@ UNDIVIDED = "The tool divides a ν-SVM's answer by ρ. That is undone here, by �
 class Judge:
     """Audits a model's planes in turn, within one time limit."""
 
-    def __init__(self, model: Fitted, data: Training, tol: float, time_limit: float | None) -> None:
+    def __init__(
+        self, model: Fitted, data: TrainingData, tol: float, time_limit: float | None
+    ) -> None:
         self.model, self.data, self.tol, self.budget = model, data, tol, Budget(time_limit)
         self.stride = 1 + data.X.shape[0] // SAMPLED_ROWS
         self._decided: dict[int, Vector] = {}

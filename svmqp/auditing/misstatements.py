@@ -13,8 +13,8 @@ from svmqp.auditing.finding import Finding
 from svmqp.core.arithmetic import Vector
 from svmqp.core.machines import SVMProblem
 from svmqp.core.problem import Problem
-from svmqp.display import number
 from svmqp.errors import SVMQPError
+from svmqp.render import number
 from svmqp.restating import restated
 
 # The factors that a misplaced ½ puts on C, and then on w and α, with the slip that does so.

@@ -15,9 +15,9 @@ from scipy import sparse
 from svmqp.auditing.fitted import Fitted, Plane, liblinear_model, pair_planes, unprovable
 from svmqp.core.arithmetic import Matrix, Rows, Vector
 from svmqp.core.inputs import WIDEST_RANGE
-from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io.formats.libsvm import Line, parse_lines
+from svmqp.render import quoted
 
 KERNELS = {
     "linear": ("linear", ()),

@@ -9,9 +9,9 @@ import numpy as np
 from svmqp.auditing.candidate import Candidate, Yardstick, rounding_step, within
 from svmqp.auditing.finding import Finding
 from svmqp.core.arithmetic import UNIT, Vector, floats
-from svmqp.display import number
 from svmqp.pipeline.checking import check_kkt
 from svmqp.pipeline.describing import SYMBOLS
+from svmqp.render import number
 
 NO_CAUSE = "The numbers do not show why."
 

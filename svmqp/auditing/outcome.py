@@ -9,8 +9,8 @@ from svmqp.check.condition import Judged, condition_table
 from svmqp.check.gentle import GentleVerdict
 from svmqp.core.arithmetic import Rows, Vector
 from svmqp.core.problem import Problem
-from svmqp.display import Block, Displayable, Heading, Table, listed, number, vector
 from svmqp.pipeline.solution import Solution
+from svmqp.render import Block, Displayable, Heading, Table, listed, number, vector
 
 
 @dataclass(frozen=True, eq=False, repr=False)

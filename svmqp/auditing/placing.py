@@ -15,9 +15,9 @@ from svmqp.core.arithmetic import Matrix, Rows, Vector
 from svmqp.core.hyperplane import Hyperplane
 from svmqp.core.machines import MACHINES
 from svmqp.core.problem import Problem
-from svmqp.display import listed, number
 from svmqp.errors import InputError
 from svmqp.multiclass import Classes, naming, read_classes
+from svmqp.render import listed, number
 
 OTHER_DATA = (
     "The model's support vectors are not all rows of this data, with their labels. Give the data "
@@ -29,7 +29,7 @@ FROM_ZERO = (
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingData:
     """The data that a model was fitted on."""
 
     X: Matrix
@@ -89,7 +89,7 @@ class Placed:
 
 
 def place(
-    model: Fitted, data: Training, settings: Mapping[str, Any]
+    model: Fitted, data: TrainingData, settings: Mapping[str, Any]
 ) -> tuple[list[Placed], tuple[str, ...]]:
     """Return each plane with its problem under these `settings`, and notes on how it was read.
 
@@ -115,7 +115,7 @@ def place(
     return min(usable, key=lambda each: (OTHER_DATA in each[1], sum(map(_misfit, each[0]))))
 
 
-def _stated(model: Fitted, data: Training, settings: dict[str, Any]) -> Iterator[Placed]:
+def _stated(model: Fitted, data: TrainingData, settings: dict[str, Any]) -> Iterator[Placed]:
     X, kind, everything = data.X, MACHINES[model.machine], np.arange(data.X.shape[0])
     if model.C_factor != 1:
         settings["C"] = inputs.read_scalar(settings["C"], "C") * model.C_factor
@@ -157,7 +157,7 @@ def _stated_by_class(model: Fitted, X: Matrix, classes: Classes, state: Any) -> 
         yield Placed(problem, rows, plane, classes.title(up, down), labels)
 
 
-def _classes(model: Fitted, data: Training, class_weight: Any) -> Classes:
+def _classes(model: Fitted, data: TrainingData, class_weight: Any) -> Classes:
     y, n = np.ravel(data.y), data.X.shape[0]
     if y.shape != (n,):
         raise InputError(f"X has {n:,} rows but y has shape {y.shape}. Give one label a row.")

@@ -9,7 +9,7 @@ from svmqp.auditing.candidate import ON_MARGIN, Candidate, Yardstick
 from svmqp.auditing.finding import Finding
 from svmqp.check.intercept import best_offsets
 from svmqp.core.arithmetic import Vector
-from svmqp.display import number
+from svmqp.render import number
 
 Repair: TypeAlias = tuple[Finding, Candidate] | None
 SIGN = "flipped sign"

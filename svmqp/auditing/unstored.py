@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.auditing.placing import Placed
 from svmqp.core.arithmetic import Vector
-from svmqp.display import listed, number
+from svmqp.render import listed, number
 
 # The defaults of LIBSVM and LIBLINEAR.
 DEFAULTS = {"C": 1.0, "nu": 0.5, "epsilon": 0.1}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from svmqp.display import Table, number
+from svmqp.render import Table, number
 
 STATIONARITY = "stationarity"
 BALANCE = "balance"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from svmqp.check.condition import Condition, Judged, condition_table
-from svmqp.display import Block, Displayable, Heading, number
+from svmqp.render import Block, Displayable, Heading, number
 
 
 class Evidence(Judged, Displayable):

@@ -8,7 +8,7 @@ from svmqp.check.condition import Judged
 from svmqp.check.verdict import DEFAULT_TOLERANCE
 from svmqp.core.arithmetic import to_float
 from svmqp.core.kernels import Kernel
-from svmqp.display import Block, Displayable, Heading, Table, number
+from svmqp.render import Block, Displayable, Heading, Table, number
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from svmqp.core.arithmetic import (
 )
 from svmqp.core.instance import Answer, Instance
 from svmqp.core.problem import Problem
-from svmqp.display import number
+from svmqp.render import number
 
 DEFAULT_TOLERANCE = 1e-6
 

@@ -10,7 +10,7 @@ from svmqp.core.instance import Answer, Instance
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import Problem
 from svmqp.core.unrounded import rational_instance
-from svmqp.display import Block, Displayable, Table, number, vector
+from svmqp.render import Block, Displayable, Table, number, vector
 
 SHOWN_ROWS = 12
 

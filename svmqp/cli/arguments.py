@@ -9,12 +9,12 @@ from typing import Any
 from svmqp.core.kernels import NAMES
 from svmqp.core.machines import LABELLED, MACHINES
 from svmqp.core.problem import Problem
-from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.dataset import Dataset
 from svmqp.io.labels import find_class
 from svmqp.io.numerals import is_number
 from svmqp.io.options import add_file_options, load_from
+from svmqp.render import listed, quoted
 
 # What each machine reads from a file.
 TASKS = {

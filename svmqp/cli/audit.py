@@ -9,10 +9,10 @@ from svmqp.auditing.outcome import Audit, MulticlassAudit
 from svmqp.cli.arguments import TASKS, add_class_weight_option, class_weight, number
 from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record, condition_records, solution_record
-from svmqp.display import as_text
 from svmqp.io.dataset import Dataset
 from svmqp.io.levels import values_of
 from svmqp.io.options import add_file_options, load_from
+from svmqp.render import as_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 
 from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record
-from svmqp.display import as_text
 from svmqp.io.options import add_dialect_options, dialect_from
+from svmqp.render import as_text
 from svmqp.saved.answer import load_answer
 
 

@@ -10,10 +10,10 @@ from svmqp.cli.output import add_json_option, exit_code, only_json, print_json
 from svmqp.comparing.comparison import Comparison
 from svmqp.comparing.running import compare_solvers
 from svmqp.comparing.suite import PARTS, solver_suite
-from svmqp.display import as_text, quoted
 from svmqp.errors import InputError, require_tolerance
 from svmqp.extras import require_extra
 from svmqp.io.writing import require_writable, write_atomically
+from svmqp.render import as_text, quoted
 
 TABLES = {".csv": Comparison.csv, ".md": Comparison.markdown, ".tex": Comparison.latex}
 PICTURES = (".png", ".svg", ".pdf")

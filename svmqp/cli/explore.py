@@ -4,7 +4,7 @@ import argparse
 
 from svmqp.cli import arguments
 from svmqp.cli.output import VERIFIED
-from svmqp.display import printable
+from svmqp.render import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

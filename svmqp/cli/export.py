@@ -10,9 +10,9 @@ from svmqp.cli.output import VERIFIED
 from svmqp.comparing.export import as_mat, as_mps
 from svmqp.core.instance import FORMS
 from svmqp.core.memory import within_memory
-from svmqp.display import as_text, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.writing import require_writable, write_atomically
+from svmqp.render import as_text, listed, quoted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

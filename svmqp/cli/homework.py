@@ -5,7 +5,7 @@ import secrets
 
 from svmqp.cli.exercise import add_exercise_options, exercise_settings
 from svmqp.cli.output import VERIFIED
-from svmqp.display import counted, printable
+from svmqp.render import counted, printable
 from svmqp.teach.homework import SUFFIXES, Homework, require_new
 from svmqp.teach.roster import read_roster
 

@@ -13,9 +13,9 @@ from svmqp.cli.records import certificate_record
 from svmqp.comparing.returned import read_returned
 from svmqp.core.instance import FORMS
 from svmqp.core.problem import Problem
-from svmqp.display import Heading, as_text, listed
 from svmqp.errors import InputError, NotCertifiedError
 from svmqp.pipeline.checking import check_kkt
+from svmqp.render import Heading, as_text, listed
 
 # An answer that is right to this accuracy has no mistake in it for `diagnose` to name.
 ROUGH = 1e-4

@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 
 from svmqp.cli.output import VERIFIED
-from svmqp.display import counted, listed, printable
 from svmqp.errors import InputError, require
 from svmqp.io.writing import write_atomically
+from svmqp.render import counted, listed, printable
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the notebooks inside the package, and a checkout has them beside it.

@@ -13,9 +13,9 @@ from importlib import import_module
 
 import svmqp
 from svmqp.cli.output import BAD_INPUT, NOT_SEPARABLE, NOT_VERIFIED, only_json, print_json
-from svmqp.display import as_text, printable
 from svmqp.errors import NotCertifiedError, NotSeparableError, SVMQPError
 from svmqp.io.refusals import Refusal
+from svmqp.render import as_text, printable
 
 # Each command is the module of its name, with `configure(parser)` and `run(args)`.
 COMMANDS = {

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from svmqp.cli.homework import add_table_options
 from svmqp.cli.output import VERIFIED
-from svmqp.display import as_csv
 from svmqp.io.writing import require_writable, write_atomically
+from svmqp.render import as_csv
 from svmqp.teach.homework import BOM, RECORD, Homework
 from svmqp.teach.marking import mark_class
 from svmqp.teach.roster import read_lines

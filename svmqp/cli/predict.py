@@ -8,10 +8,10 @@ import numpy as np
 
 from svmqp.cli.output import VERIFIED, add_json_option, print_json
 from svmqp.core.arithmetic import Vector
-from svmqp.display import counted, csv_cell, number, printable
 from svmqp.io.options import add_dialect_options, dialect_from
 from svmqp.io.reading import NewRows, rows_with
 from svmqp.io.writing import require_writable, write_atomically
+from svmqp.render import counted, csv_cell, number, printable
 from svmqp.saved.answer import SavedAnswer, load_answer
 
 

@@ -6,9 +6,9 @@ from svmqp.cli import arguments
 from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record, solution_record
 from svmqp.core.instance import FORMS
-from svmqp.display import as_text
 from svmqp.io.writing import require_writable
 from svmqp.pipeline.solving import solve
+from svmqp.render import as_text
 from svmqp.saved.saving import save_answer
 
 

@@ -3,7 +3,7 @@
 import argparse
 
 from svmqp.cli.output import VERIFIED, add_json_option, print_json
-from svmqp.display import Table, as_text
+from svmqp.render import Table, as_text
 from svmqp.solvers.registry import EXTRAS, NATIVE, available_solvers, find_solver
 
 

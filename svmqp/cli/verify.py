@@ -7,10 +7,10 @@ from svmqp.cli import arguments
 from svmqp.cli.output import add_json_option, exit_code, print_json
 from svmqp.cli.records import certificate_record, origin_record, plane_record, solution_record
 from svmqp.core.problem import Problem
-from svmqp.display import as_text
 from svmqp.errors import InputError, NotSeparableError, require
 from svmqp.io.writing import require_writable
 from svmqp.pipeline.verification import Verification, verify
+from svmqp.render import as_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

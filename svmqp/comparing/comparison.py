@@ -7,7 +7,8 @@ from typing import Any
 
 from svmqp.check.condition import Judged
 from svmqp.comparing.trial import Trial
-from svmqp.display import (
+from svmqp.errors import InputError, require_tolerance
+from svmqp.render import (
     Block,
     Displayable,
     Heading,
@@ -18,7 +19,6 @@ from svmqp.display import (
     counted,
     number,
 )
-from svmqp.errors import InputError, require_tolerance
 
 SPENT = ("rows given", "calls", "iterations", "solver ms", "range", "set-up ms", "svmqp ms")
 PROVED = ("claims", "own gap", "own residual", "polished gap", "residual")

@@ -8,11 +8,11 @@ from typing import Any
 from svmqp.comparing.trial import Trial
 from svmqp.core.instance import Form
 from svmqp.core.problem import Problem
-from svmqp.display import counted
 from svmqp.errors import InputError, TooLargeError
 from svmqp.pipeline import policy
 from svmqp.pipeline.job import Job
 from svmqp.pipeline.loop import run
+from svmqp.render import counted
 from svmqp.solvers.protocol import Solver, traits_of
 
 
@@ -80,12 +80,12 @@ class ModelContest:
         tol: float | None,
         time_limit: float | None,
     ) -> None:
-        from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE
-        from svmqp.lagrange.model import Model
+        from svmqp.check.verdict import DEFAULT_TOLERANCE
+        from svmqp.lagrange.model import UserModel
         from svmqp.lagrange.running import Clock
 
         self.name, self.time_limit = name, time_limit
-        self.model = Model(problem, tol or DEFAULT_TOLERANCE, Clock(time_limit))
+        self.model = UserModel(problem, tol or DEFAULT_TOLERANCE, Clock(time_limit))
         self.proof = self.model.conditions("the problem")
         self.solvers = [solver for solver in solvers if traits_of(solver).cvxpy]
         self.summary = (

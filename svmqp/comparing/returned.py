@@ -6,11 +6,11 @@ import numpy as np
 
 from svmqp.core.instance import Form
 from svmqp.core.problem import Problem
-from svmqp.display import counted, listed, printable
 from svmqp.errors import InputError
 from svmqp.io.unknowns import UNNAMED, Unknowns, readings
 from svmqp.io.writing import FilePath
 from svmqp.pipeline.claims import by_input_row
+from svmqp.render import counted, listed, printable
 
 SLACKS = ("xi", "xi_star")
 

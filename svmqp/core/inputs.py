@@ -9,8 +9,8 @@ from scipy import sparse
 
 from svmqp.core.arithmetic import Matrix, Scalar, Vector, exact_sum, floats, fraction, rationals
 from svmqp.core.matrix_space import COPY_ENTRIES, SMALL_ENTRIES, MatrixSpace, dense
-from svmqp.display import quoted
 from svmqp.errors import InputError
+from svmqp.render import quoted
 
 # Lengths of rows, C and weights must lie within this factor of 1, so that no square overflows.
 WIDEST_RANGE = 1e50

@@ -13,8 +13,8 @@ from svmqp.core import inputs, statement
 from svmqp.core.arithmetic import fraction
 from svmqp.core.instance import HARD, HINGE, SQUARED_HINGE
 from svmqp.core.problem import KernelChoice, Problem, choose
-from svmqp.display import number
 from svmqp.errors import InputError
+from svmqp.render import number
 
 CLASSIFYING = {"hinge": HINGE, "squared_hinge": SQUARED_HINGE}
 REGRESSING = {"epsilon_insensitive": HINGE, "squared_epsilon_insensitive": SQUARED_HINGE}

@@ -26,8 +26,8 @@ from svmqp.core.matrix_space import dense, squared_norms
 from svmqp.core.memory import require_memory
 from svmqp.core.space import Space
 from svmqp.core.statement import Machine, Statement, totals_of
-from svmqp.display import counted
 from svmqp.errors import InputError
+from svmqp.render import counted
 
 HIGHEST_DEGREE = 100
 KernelChoice = str | Callable[[Matrix, Matrix], Any]

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from svmqp.display import listed
 from svmqp.io.arrays import Cells, from_numpy, is_text, matches, to_numpy
 from svmqp.io.coding import AS_REGRESSION
 from svmqp.io.names import fold
 from svmqp.io.numerals import GAP, are_quantities, is_gap
 from svmqp.io.refusals import Refusal
 from svmqp.io.table import RawTable
+from svmqp.render import listed
 
 _THING = (
     "row|record|sample|case|obs|observation|instance|item|entry|serial|subject|patient|person|user"

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from svmqp.display import listed, printable, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.dialect import Dialect
 from svmqp.io.levels import in_order
 from svmqp.io.numerals import is_number
+from svmqp.render import listed, printable, quoted
 
 Role = Literal["number", "text", "label", "target", "weight", "dropped"]
 Name = Annotated[str, Meta(min_length=1)]

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from svmqp.display import quoted
 from svmqp.io import arrays, limits
 from svmqp.io.arrays import Cells, Mask, first, is_text, matches, to_mask
 from svmqp.io.levels import level_name
@@ -18,6 +17,7 @@ from svmqp.io.names import NameFinder, fold, unquoted
 from svmqp.io.numerals import FALSE, GAP, TRUE, Notation, are_quantities, is_gap, is_number
 from svmqp.io.refusals import PastLimit, Refusal
 from svmqp.io.table import RawTable
+from svmqp.render import quoted
 
 # From here on, neighbouring integers share a float, so two categories could become one.
 LARGEST_CODE = 2**53

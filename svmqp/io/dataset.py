@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.display import Block, Displayable, counted, listed, quoted
 from svmqp.io.coding import Coding
 from svmqp.io.labels import labels_for
+from svmqp.render import Block, Displayable, counted, listed, quoted
 
 
 @dataclass(frozen=True, repr=False, eq=False)

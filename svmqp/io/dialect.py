@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from svmqp.display import quoted
 from svmqp.errors import InputError
+from svmqp.render import quoted
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}

@@ -9,7 +9,6 @@ from msgspec import UNSET
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from svmqp.display import counted, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io import clues, limits, matrix, rows
 from svmqp.io.arrays import Mask, to_numpy
@@ -23,6 +22,7 @@ from svmqp.io.matching import FEATURES, label_position, match_columns
 from svmqp.io.refusals import Refusal, for_each
 from svmqp.io.roles import Choices, assign_roles
 from svmqp.io.table import RawTable
+from svmqp.render import counted, listed, quoted
 
 Values = dict[int, Numbers | Categories]
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import first
 from svmqp.io.coding import Coding
@@ -16,6 +15,7 @@ from svmqp.io.names import NameFinder
 from svmqp.io.numerals import Notation
 from svmqp.io.refusals import Refusal
 from svmqp.io.table import RawTable
+from svmqp.render import listed, quoted
 
 
 def read_labels(

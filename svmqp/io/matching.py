@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from svmqp.display import counted, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.coding import Coding, Column, Role
 from svmqp.io.columns import read_categories
 from svmqp.io.names import NameFinder
 from svmqp.io.numerals import Notation, is_gap
 from svmqp.io.table import RawTable
+from svmqp.render import counted, listed, quoted
 
 FEATURES: tuple[Role, ...] = ("number", "text")
 # A new file may leave out the columns of any of these roles.

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, Mask, first, from_numpy
 from svmqp.io.coding import Coding, Column
 from svmqp.io.columns import Categories, Numbers
 from svmqp.io.table import RawTable
+from svmqp.render import listed, quoted
 
 # Columns are turned into rows in blocks of about this many cells, which stay in the cache.
 BLOCK_CELLS = 2**16

@@ -8,10 +8,10 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from svmqp.display import quoted
 from svmqp.io.arrays import Cells, Mask, first, is_text, matches
 from svmqp.io.names import unquoted
 from svmqp.io.refusals import Refusal
+from svmqp.render import quoted
 
 GAPS = ("", "NA", "N/A", "NaN", "-NaN", "+NaN", "NULL", "?", "#N/A", "<NA>")
 GAP = f"(?i:{'|'.join(map(re.escape, GAPS))})"

@@ -7,13 +7,13 @@ from typing import Literal
 
 from msgspec import UNSET
 
-from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io import clues
 from svmqp.io.coding import Column, Role
 from svmqp.io.names import NameFinder, fold
 from svmqp.io.refusals import Refusal, for_each
 from svmqp.io.table import RawTable
+from svmqp.render import quoted
 
 # The role of the label column under each task.
 TASKS: dict[str, Role | None] = {

@@ -6,13 +6,13 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.display import counted, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import Mask, first, is_text, to_numpy
 from svmqp.io.columns import Categories, Numbers
 from svmqp.io.names import fold
 from svmqp.io.refusals import Refusal
 from svmqp.io.table import RawTable, header_in_doubt
+from svmqp.render import counted, listed, quoted
 
 TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 # Among fewer rows, the last could be the sum of the others by chance.

@@ -11,12 +11,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.arrays import Cells, is_blank, is_text
 from svmqp.io.names import tidy
 from svmqp.io.numerals import Notation
 from svmqp.io.refusals import Refusal
+from svmqp.render import listed, quoted
 
 
 def row_number(row: int) -> str:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.formats.source import Source, as_utf8, open_source
 from svmqp.io.numerals import Notation
 from svmqp.io.writing import FilePath
+from svmqp.render import quoted
 
 # The key of the numbers that have no name.
 UNNAMED = "x"

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from svmqp.display import printable
 from svmqp.errors import InputError
+from svmqp.render import printable
 
 FilePath = str | os.PathLike[str]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from svmqp.extras import lazily
 
 if TYPE_CHECKING:
-    from svmqp.lagrange.dual import Dual as Dual
+    from svmqp.lagrange.dual import Dualization as Dualization
     from svmqp.lagrange.dual import dualize as dualize
     from svmqp.lagrange.kkt import KKTReport as KKTReport
     from svmqp.lagrange.kkt import check_kkt as check_kkt
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from svmqp.symbolic.program import Program as Program
 
 _HOMES = {
-    "Dual": "lagrange.dual",
+    "Dualization": "lagrange.dual",
     "DualCheck": "lagrange.verdict",
     "KKTReport": "lagrange.kkt",
     "ModelVerification": "lagrange.result",

@@ -6,12 +6,12 @@ from typing import Any
 
 import cvxpy as cp
 
-from svmqp.display import Block, Displayable, Heading, Table, counted, quoted, say
 from svmqp.errors import InputError
 from svmqp.lagrange.arrays import Array, stacked
 from svmqp.lagrange.conic import ConicDual
 from svmqp.lagrange.convexity import admitted, describe
 from svmqp.lagrange.recovery import completed
+from svmqp.render import Block, Displayable, Heading, Table, counted, quoted, say
 from svmqp.textbook.algebra import UnreachedError
 from svmqp.textbook.printing import shown
 from svmqp.textbook.problems import Lowered
@@ -24,7 +24,7 @@ MOST_LISTED = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Dual(Displayable):
+class Dualization(Displayable):
     """A dual problem, and the way between it and its primal.
 
     Attributes
@@ -137,7 +137,7 @@ class Dual(Displayable):
         return rows
 
 
-def dualize(problem: cp.Problem) -> Dual:
+def dualize(problem: cp.Problem) -> Dualization:
     """Return the Lagrange dual of a continuous convex problem, as `derive` shows it.
 
     Parameters
@@ -169,8 +169,8 @@ def dualize(problem: cp.Problem) -> Dual:
         lowered = worked(problem)
     except UnreachedError as cause:
         conic = ConicDual(problem)
-        return Dual(conic.problem, str(cause), problem, conic)
-    return Dual(lowered.problem, None, problem, lowered)
+        return Dualization(conic.problem, str(cause), problem, conic)
+    return Dualization(lowered.problem, None, problem, lowered)
 
 
 def worked(problem: cp.Problem, *, first: int = 0) -> Lowered:

@@ -23,7 +23,7 @@ VALUES |= dict.fromkeys(("epsilon", "eps", "ε"), EPSILONS)
 
 
 @dataclass(frozen=True, eq=False)
-class Instance:
+class TrialInput:
     """One input to the user's two functions. It unpacks to X, y, C and any further parameters."""
 
     X: Any
@@ -80,7 +80,7 @@ def _after_data(builder: Callable[..., Any]) -> list[inspect.Parameter]:
     return named[2:]
 
 
-def generated(seed: int, values: Mapping[str, Sequence[Any]]) -> list[Instance]:
+def generated(seed: int, values: Mapping[str, Sequence[Any]]) -> list[TrialInput]:
     """Return each regime at each value of the first parameter, with the others in turn.
 
     These have labels ±1. After them come two with real targets for each value.
@@ -100,8 +100,8 @@ def generated(seed: int, values: Mapping[str, Sequence[Any]]) -> list[Instance]:
             name: own[k % len(own)] for (name, own), k in zip(values.items(), places, strict=False)
         }
 
-    labelled: list[Instance] = []
-    real: list[Instance] = []
+    labelled: list[TrialInput] = []
+    real: list[TrialInput] = []
     for turn in range(max(map(len, values.values()), default=1)):
         X, y = blobs(7, 6, 2, -0.6)
         regimes = {
@@ -117,15 +117,15 @@ def generated(seed: int, values: Mapping[str, Sequence[Any]]) -> list[Instance]:
             "contradictory rows": (np.vstack([X, X[:4]]), np.concatenate([y, -y[:2], y[2:4]])),
         }
         for regime, data in regimes.items():
-            labelled.append(Instance(*data, setting(turn), regime=regime))
+            labelled.append(TrialInput(*data, setting(turn), regime=regime))
         for regime, shape, level in (("real targets", (14, 3), 0), ("raised targets", (6, 8), 5)):
             X = rng.normal(size=shape)
             y = level + X @ rng.normal(size=shape[1]) + rng.normal(size=len(X))
-            real.append(Instance(X, y, setting(turn), regime=regime, real_targets=True))
+            real.append(TrialInput(X, y, setting(turn), regime=regime, real_targets=True))
     return labelled + real
 
 
-def given(instances: Any, builder: Callable[..., Any]) -> list[Instance]:
+def given(instances: Any, builder: Callable[..., Any]) -> list[TrialInput]:
     """Return the user's (X, y, C, …) tuples, with lists made into arrays."""
     names = [each.name for each in _after_data(builder)]
     try:
@@ -137,7 +137,7 @@ def given(instances: Any, builder: Callable[..., Any]) -> list[Instance]:
     if not tuples:
         raise InputError("instances is empty. Leave it out to use generated instances.")
     return [
-        Instance(
+        TrialInput(
             X,
             y,
             dict(zip(chain(names, map(str, count(len(names) + 3))), rest, strict=False)),
@@ -147,7 +147,7 @@ def given(instances: Any, builder: Callable[..., Any]) -> list[Instance]:
     ]
 
 
-def simpler(instance: Instance) -> Iterator[Instance]:
+def simpler(instance: TrialInput) -> Iterator[TrialInput]:
     """Yield simpler instances, the boldest first: fewer rows, fewer columns, rounder numbers."""
     X, y = instance.X, instance.y
     if np.ndim(X) != 2 or np.shape(y) != X.shape[:1]:

@@ -17,22 +17,23 @@ from svmqp.check.condition import (
     Judged,
     condition_table,
 )
-from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE, breaches
+from svmqp.check.conic.accuracy import breaches
 from svmqp.check.conic.comparison import Standard, standard_of
+from svmqp.check.verdict import DEFAULT_TOLERANCE
 from svmqp.core.arithmetic import floats, rationals, to_float
-from svmqp.display import Block, Displayable, Heading, number
 from svmqp.errors import InputError, TooLargeError, require_tolerance
 from svmqp.lagrange.arrays import Array, ratio
 from svmqp.lagrange.complex_parts import own_multiplier
 from svmqp.lagrange.cones import Origin
 from svmqp.lagrange.limits import require_small_program
 from svmqp.lagrange.places import Places
-from svmqp.lagrange.point import Reading, read_point, without_multipliers
-from svmqp.lagrange.prover import Prover, estimate
+from svmqp.lagrange.point import Determined, read_point, without_multipliers
+from svmqp.lagrange.prover import PointFinder, estimate
 from svmqp.lagrange.running import LONGEST_STEP, Clock
-from svmqp.lagrange.sizes import Ruler, Sizes, product_size
+from svmqp.lagrange.sizes import Magnitudes, Ruler, product_size
 from svmqp.lagrange.standard import APPROXIMATED, StandardForm, quietly, standard_form
-from svmqp.lagrange.witness import Witness, find_witness
+from svmqp.lagrange.witness import FullMultipliers, find_witness
+from svmqp.render import Block, Displayable, Heading, number
 
 # What a sum can lose to rounding, relative to its terms.
 ROUNDING = 4 * float(np.finfo(float).eps)
@@ -171,11 +172,11 @@ def _standard(form: StandardForm, tol: float, clock: Clock) -> Standard:
     enclosure = None
     with suppress(TooLargeError):
         require_small_program(form.program, QUICK_SHARE)
-        enclosure = Prover(form.program, form.sign, tol, clock).finish()
+        enclosure = PointFinder(form.program, form.sign, tol, clock).finish()
     return standard_of(form.program, enclosure, lambda: estimate(form.program, tol, Clock()), tol)
 
 
-def _exactly(form: StandardForm, point: Reading) -> tuple[float, Array]:
+def _exactly(form: StandardForm, point: Determined) -> tuple[float, Array]:
     """Return the objective and the rows, free of rounding wherever no atom is in the way."""
     if not _finite(point.u):
         return np.nan, point.s
@@ -190,7 +191,7 @@ def _worse(*conditions: Condition) -> Condition:
     return max(conditions, key=lambda each: (not each.ok, each.residual))
 
 
-def _residuals(point: Reading, places: Places, missing: list[int]) -> KKTReport:
+def _residuals(point: Determined, places: Places, missing: list[int]) -> KKTReport:
     """Measure the conditions. Constraints without a multiplier are hidden, and so get one."""
     if not missing:
         return _report(point, places)[0]
@@ -213,7 +214,7 @@ def _residuals(point: Reading, places: Places, missing: list[int]) -> KKTReport:
     return replace(report, conditions=(stationarity, feasibility, *others), multipliers=found)
 
 
-def _report(point: Reading, places: Places) -> tuple[KKTReport, Array]:
+def _report(point: Determined, places: Places) -> tuple[KKTReport, Array]:
     """Size the user's values, complete their multipliers, size again and measure.
 
     Both kinds of feasibility are judged before the completion, which so cannot sway them.
@@ -221,7 +222,7 @@ def _report(point: Reading, places: Places) -> tuple[KKTReport, Array]:
     form, u, ruler = places.form, point.u, Ruler(places.form, point)
     before, scale = ruler.sizes, max(ruler.scale, ROUNDING * abs(form.r) / places.tol)
     dual_distance, z = _into_dual_cones(form, point.z, before)
-    witness = Witness(z, u, point.s, failure="a value is not finite")
+    witness = FullMultipliers(z, u, point.s, failure="a value is not finite")
     if _finite(scale, point.s, z, u):
         witness = find_witness(form, point, z, before, scale, places.tol)
     size = ruler.sizes_at(witness.w, witness.z) if form.hidden.any() else before
@@ -246,7 +247,7 @@ def _finite(*values: Array | float) -> bool:
     return all(np.isfinite(value).all() for value in values)
 
 
-def _into_dual_cones(form: StandardForm, z: Array, size: Sizes) -> tuple[Array, Array]:
+def _into_dual_cones(form: StandardForm, z: Array, size: Magnitudes) -> tuple[Array, Array]:
     """Return each row's distance from the dual cone, and z moved into it."""
     distance, moved = np.zeros(len(z)), z.copy()
     for cone in form.batches:
@@ -257,7 +258,12 @@ def _into_dual_cones(form: StandardForm, z: Array, size: Sizes) -> tuple[Array, 
 
 
 def _stationarity(
-    places: Places, point: Reading, witness: Witness, dual: float, size: Sizes, scale: float
+    places: Places,
+    point: Determined,
+    witness: FullMultipliers,
+    dual: float,
+    size: Magnitudes,
+    scale: float,
 ) -> Condition:
     """Measure an ε-subgradient of L, entry by entry, and also its ε against the objective."""
     form, w, z, statement = places.form, witness.w, witness.z, "0 ∈ ∂ₓL"
@@ -276,7 +282,7 @@ def _stationarity(
     return Condition(STATIONARITY, statement, epsilon, places.tol, note="over all variables")
 
 
-def _feasibility(places: Places, point: Reading, size: Sizes) -> Condition:
+def _feasibility(places: Places, point: Determined, size: Magnitudes) -> Condition:
     """Return the worst breach of a constraint, a variable's attribute or an atom's domain."""
     form, names = places.form, (PRIMAL_FEASIBILITY, "c(x) ≤ 0, h(x) = 0")
     distance = np.zeros(len(form.b))
@@ -291,7 +297,7 @@ def _feasibility(places: Places, point: Reading, size: Sizes) -> Condition:
     return max(candidates, key=lambda condition: condition.residual)
 
 
-def _slackness(form: StandardForm, s: Array, z: Array, size: Sizes, scale: float) -> Array:
+def _slackness(form: StandardForm, s: Array, z: Array, size: Magnitudes, scale: float) -> Array:
     """Return zᵀs for each cone, against its own size or the objective's, whichever is less."""
     residual = np.zeros(len(z))
     for cone in form.batches:

@@ -8,18 +8,18 @@ import cvxpy as cp
 import numpy as np
 
 from svmqp.check.condition import Condition
-from svmqp.check.conic.verdict import Enclosure
-from svmqp.display import listed, number
+from svmqp.check.conic.verdict import ProposedProof
 from svmqp.lagrange.arrays import Array, flat
 from svmqp.lagrange.convexity import describe, require_usable
 from svmqp.lagrange.evaluate import Evaluator
 from svmqp.lagrange.limits import require_small_problem, require_small_program
-from svmqp.lagrange.prover import Prover
+from svmqp.lagrange.prover import PointFinder
 from svmqp.lagrange.running import Clock
 from svmqp.lagrange.standard import StandardForm, quietly, slack_parts, standard_form
+from svmqp.render import listed, number
 
 
-class Model:
+class UserModel:
     """A cvxpy problem, its standard form and its prover. The problem itself is never solved."""
 
     def __init__(
@@ -36,10 +36,10 @@ class Model:
         self.problem, self.tol = problem, tol
         self.form = form or standard_form(problem)
         require_small_program(self.form.program)
-        self.prover = Prover(self.form.program, self.form.sign, tol, clock, solvers)
+        self.prover = PointFinder(self.form.program, self.form.sign, tol, clock, solvers)
 
     @cached_property
-    def enclosure(self) -> Enclosure:
+    def enclosure(self) -> ProposedProof:
         """The finished proof. Answers that are to help it must be offered to `prover` first."""
         with quietly():
             return self.prover.finish()

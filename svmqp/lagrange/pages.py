@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import cvxpy as cp
 
-from svmqp.display import Block, Document, Formula, Maths, Step, counted, listed, maths, prose
 from svmqp.lagrange.dual import worked
 from svmqp.lagrange.standard import standard_form
+from svmqp.render import Block, Document, Formula, Maths, Step, counted, listed, maths, prose
 from svmqp.textbook.algebra import UnreachedError
 from svmqp.textbook.steps import NO_GAP, steps
 

@@ -20,7 +20,7 @@ FLAT = 1e-13
 
 
 @dataclass(frozen=True)
-class Reading:
+class Determined:
     """What the user's values determine. Every other entry is 0.
 
     Attributes
@@ -56,7 +56,7 @@ class Reading:
     outside: list[tuple[cp.Expression, float]]
 
 
-def read_point(problem: cp.Problem, form: StandardForm) -> Reading:
+def read_point(problem: cp.Problem, form: StandardForm) -> Determined:
     """Return the current values of `problem`, whose standard form is `form`."""
     entries, largest = _variable_entries(form)
     u = form.E.T @ entries / np.maximum((form.E * form.E).sum(axis=0), 1)
@@ -68,12 +68,12 @@ def read_point(problem: cp.Problem, form: StandardForm) -> Reading:
     values = _values(form, u, known, evaluator)
     s, atoms = np.where(evaluated, values[:-1], 0), values - _without_atoms(form, u)
     z = _multipliers(problem, form)
-    return Reading(
+    return Determined(
         u, known, s, evaluated, z, values[-1], atoms, defining, defined, misfit, evaluator.outside
     )
 
 
-def atom_swings(form: StandardForm, point: Reading, resolution: Array) -> Array:
+def atom_swings(form: StandardForm, point: Determined, resolution: Array) -> Array:
     """Return how far `point.atoms` moves when each variable moves by about its resolution.
 
     cvxpy's cones for atoms hold constants such as the 1 in ‖(1 − t, 2x)‖ ≤ 1 + t, which say nothing

@@ -20,7 +20,7 @@ from svmqp.check.conic.program import ConicProgram
 from svmqp.core.arithmetic import floats, rationals
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.running import Clock
-from svmqp.lagrange.scaling import Units, units_of
+from svmqp.lagrange.scaling import Equilibration, units_of
 
 # Each round gains nine digits or more. A point that needs more is on nearly dependent rows.
 ROUNDS = 10
@@ -89,7 +89,7 @@ def _normalised(program: ConicProgram) -> tuple[Array, Any]:
     for _ in range(PEAK_ROUNDS if program.A.nnz else 0):
         A = abs(units.applied(program).A)
         rows, columns = (A.max(axis=axis).toarray() for axis in (1, 0))
-        units = Units(
+        units = Equilibration(
             units.rows / np.sqrt(rows + (rows == 0)),
             units.columns / np.sqrt(columns + (columns == 0)),
         )

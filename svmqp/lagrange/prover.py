@@ -20,7 +20,7 @@ from svmqp.check.conic.proof import (
     rounded_outwards,
     shift_price,
 )
-from svmqp.check.conic.verdict import Enclosure
+from svmqp.check.conic.verdict import ProposedProof
 from svmqp.core.arithmetic import Scalar, floats, rationals, to_float
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.feasible import Feasible
@@ -34,7 +34,7 @@ from svmqp.lagrange.running import (
     SOLVERS,
     TIGHT,
     Clock,
-    Iterate,
+    Returned,
     around,
     attempts,
     first_accuracy,
@@ -48,10 +48,10 @@ MARGIN = 10
 RESTARTS = 2
 
 # An iterate, its solver, and whether it answers the dual.
-Offer = tuple[Iterate, str, bool]
+Offer = tuple[Returned, str, bool]
 
 
-class Prover:
+class PointFinder:
     """Keeps the best exact points that the answers offered so far have led to."""
 
     def __init__(
@@ -85,7 +85,7 @@ class Prover:
         scale = objective_scale(self.program, replace(bounds, lower=bounds.lower + price))
         return bounds.gap - price <= self.tol / MARGIN * scale  # No solve can lower the price.
 
-    def offer(self, found: Iterate, solver: str, *, of_dual: bool = False) -> None:
+    def offer(self, found: Returned, solver: str, *, of_dual: bool = False) -> None:
         """Take what is useful from an answer to the program, or to `dual_program`."""
         self._doubted |= found.status in cp.settings.INF_OR_UNB
         if found.u is None or found.z is None or self.is_done:
@@ -98,14 +98,14 @@ class Prover:
             self._offer_primal(u, solver)
             self._offer_dual(y if self.program.q.any() or self._curved.size else 0 * y, solver)
 
-    def finish(self) -> Enclosure:
+    def finish(self) -> ProposedProof:
         """Solve further, as far as needed and possible, and return the proof for checking."""
         with self._within_limits():
             for found, solver, of_dual in self._while_needed(self._further_answers()):
                 self.offer(found, solver, of_dual=of_dual)
             if not self.is_done or (self.curvature.untested and self._doubted):
                 self._seek_rays()
-        return Enclosure(self.program, self.curvature, self.proof, self.sign)
+        return ProposedProof(self.program, self.curvature, self.proof, self.sign)
 
     def _while_needed(self, answers: Iterator[Offer]) -> Iterator[Offer]:
         """Before each further solve, follow up any sign that there is no optimum."""

@@ -8,9 +8,9 @@ import cvxpy as cp
 from svmqp.check.condition import Judged
 from svmqp.check.conic.comparison import least_difference
 from svmqp.check.conic.verdict import ConicCertificate
-from svmqp.display import Block, Displayable, Heading, Table, counted, listed, number
 from svmqp.lagrange.arrays import Array
-from svmqp.lagrange.model import Model
+from svmqp.lagrange.model import UserModel
+from svmqp.render import Block, Displayable, Heading, Table, counted, listed, number
 
 # A longer table of variables would bury the verdict below it.
 MOST_LISTED = 12
@@ -33,8 +33,8 @@ class ModelVerification(Judged, Displayable):
     primal: OwnAnswer
     dual: OwnAnswer
     certificate: ConicCertificate
-    _model: Model
-    _written: Model | None
+    _model: UserModel
+    _written: UserModel | None
 
     @property
     def problem(self) -> cp.Problem:

@@ -17,7 +17,7 @@ from svmqp.errors import InputError
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.cones import cone_of
 from svmqp.lagrange.programs import curved_columns, magnified
-from svmqp.lagrange.scaling import Units, boosted, units_of
+from svmqp.lagrange.scaling import Equilibration, boosted, units_of
 from svmqp.solvers.backend import Run, run_cvxpy
 
 # Tried in this order by "auto", and to find a proof's points.
@@ -57,7 +57,7 @@ class Clock:
 
 
 @dataclass(frozen=True, eq=False)
-class Iterate:
+class Returned:
     """What a solver returned. `u` and `z` are None if it gave no finite values."""
 
     status: str
@@ -74,12 +74,12 @@ def run(
     *,
     careful: bool = False,
     log: list[Run] | None = None,
-) -> Iterate:
+) -> Returned:
     """Solve the program, and add the call to `log`."""
     if clock.is_out:
-        return Iterate(OUT_OF_TIME)
+        return Returned(OUT_OF_TIME)
     if not len(program.q):
-        return Iterate(cp.OPTIMAL, program.q, 0 * program.b)
+        return Returned(cp.OPTIMAL, program.q, 0 * program.b)
     problem, unknowns, stated = _as_cvxpy(program)
     options = ITERATION_LIMITS.get(solver, {}) | (options or {})
     call = run_cvxpy(
@@ -88,14 +88,14 @@ def run(
     if log is not None:
         log.append(call)
     if (status := call.status) not in cp.settings.SOLUTION_PRESENT:
-        return Iterate(status)
+        return Returned(status)
     u, z = np.zeros(len(program.q)), np.zeros(len(program.b))
     for columns, variable in unknowns:
         u[columns] = variable.value
     for batch, constraints in zip(program.cones, stated, strict=True):
         if constraints[0].dual_variables[0].value is not None:
             z[batch.rows] = cone_of(batch).multipliers(constraints)
-    return Iterate(status, u, z) if np.isfinite(np.append(u, z)).all() else Iterate(status)
+    return Returned(status, u, z) if np.isfinite(np.append(u, z)).all() else Returned(status)
 
 
 @cache
@@ -134,10 +134,10 @@ def attempts(
     factors: Sequence[float] = MAGNIFICATIONS,
     options: dict[str, Any] | None = None,
     log: list[Run] | None = None,
-) -> Iterator[Iterate]:
+) -> Iterator[Returned]:
     """Ask one solver again and again: more tightly, in better units, and around its own answer."""
 
-    def refined(units: Units, careful: bool) -> Iterator[Iterate]:
+    def refined(units: Equilibration, careful: bool) -> Iterator[Returned]:
         own = units.applied(program)
         found = run(own, solver, min(accuracy, TIGHT), clock, options, careful=careful, log=log)
         yield _in_first_units(found, units)
@@ -147,12 +147,14 @@ def attempts(
             local, T = boosted(magnified(own, centre, factor), 0 * own.q)
             step = run(local, solver, TIGHT, clock, options, careful=careful, log=log)
             if step.u is not None:
-                found = Iterate(step.status, centre + rationals(step.u / factor), T.T @ step.z)
+                found = Returned(step.status, centre + rationals(step.u / factor), T.T @ step.z)
                 yield _in_first_units(found, units)
 
     if accuracy > TIGHT:
         yield run(program, solver, accuracy, clock, options, log=log)
-    plain = refined(Units(np.ones(len(program.b)), np.ones(len(program.q))), accuracy > TIGHT)
+    plain = refined(
+        Equilibration(np.ones(len(program.b)), np.ones(len(program.q))), accuracy > TIGHT
+    )
     yield next(plain)
     for found in refined(units_of(program), False):
         yield found
@@ -160,19 +162,19 @@ def attempts(
     yield from plain
 
 
-def around(program: ConicProgram, centre: Array, solver: str, clock: Clock) -> Iterate:
+def around(program: ConicProgram, centre: Array, solver: str, clock: Clock) -> Returned:
     """Solve from an exact point, in the units and with the cones' shape that suit that point."""
     local, T = boosted(magnified(program, centre, 1.0), 0 * program.q)
     units = units_of(local)
     step = _in_first_units(run(units.applied(local), solver, TIGHT, clock), units)
-    return step if step.u is None else Iterate(step.status, centre + step.u, T.T @ step.z)
+    return step if step.u is None else Returned(step.status, centre + step.u, T.T @ step.z)
 
 
-def _in_first_units(found: Iterate, units: Units) -> Iterate:
+def _in_first_units(found: Returned, units: Equilibration) -> Returned:
     if found.u is None or found.z is None:
         return found
     u = rationals(found.u) * rationals(units.columns)
-    return Iterate(found.status, u, units.cost * units.rows * found.z)
+    return Returned(found.status, u, units.cost * units.rows * found.z)
 
 
 def installed(solvers: Iterable[str]) -> list[str]:

@@ -20,7 +20,7 @@ FACTORS = (1e-8, 1e12)
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
+class Equilibration:
     """Powers of two: each row is multiplied by its own, u is counted in `columns`, f in `cost`."""
 
     rows: Array
@@ -34,7 +34,7 @@ class Units:
         return replace(program, P=P, q=q, r=program.r / self.cost, A=A, b=self.rows * program.b)
 
 
-def units_of(program: ConicProgram, *, matrix_only: bool = False) -> Units:
+def units_of(program: ConicProgram, *, matrix_only: bool = False) -> Equilibration:
     """Return the units in which the logarithms of the data are least, in the sense of squares.
 
     The rows of a cone share one unit, which keeps its points inside. With `matrix_only` A alone
@@ -51,7 +51,7 @@ def units_of(program: ConicProgram, *, matrix_only: bool = False) -> Units:
     logs = np.concatenate([np.log2(np.abs(values[values != 0])) for values, *_ in terms])
     best = lsqr(fit, -logs, atol=FIT_TOLERANCE, btol=FIT_TOLERANCE)[0]
     powers = np.exp2(best.round().clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))
-    return Units(powers[row], powers[column], 1 / powers[-1])
+    return Equilibration(powers[row], powers[column], 1 / powers[-1])
 
 
 def boosted(program: ConicProgram, u: Array) -> tuple[ConicProgram, Any]:

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from svmqp.lagrange import cones
 from svmqp.lagrange.arrays import Array, flat, ratio
 from svmqp.lagrange.conic import multipliers_in_dual_cones
-from svmqp.lagrange.point import Reading
-from svmqp.lagrange.sizes import Sizes, product_size
+from svmqp.lagrange.point import Determined
+from svmqp.lagrange.sizes import Magnitudes, product_size
 from svmqp.lagrange.standard import Block, StandardForm
 from svmqp.solvers.backend import run_cvxpy
 
@@ -30,8 +30,8 @@ class Search:
     """Minimises the worst relative entry of ∂L/∂u or of z·s, plus the subgradient's relative ε."""
 
     form: StandardForm
-    point: Reading
-    size: Sizes
+    point: Determined
+    size: Magnitudes
     scale: float
     tol: float
     slack: Array
@@ -98,7 +98,7 @@ class Search:
         return blocks, unit[rows]
 
 
-def least_slack(form: StandardForm, point: Reading) -> Array:
+def least_slack(form: StandardForm, point: Determined) -> Array:
     """Return the slack that each hidden inequality has, whatever the unknown columns are.
 
     `abs`, `pos` and `max` become rows t ≥ piece(x). A piece below the highest one is slack, so a
@@ -123,7 +123,7 @@ def _hidden_inequalities(form: StandardForm) -> Array:
     return mask
 
 
-def _tangent_shift(form: StandardForm, point: Reading, size: Sizes) -> tuple[Any, Any, Any]:
+def _tangent_shift(form: StandardForm, point: Determined, size: Magnitudes) -> tuple[Any, Any, Any]:
     """Return d, Pd and ½dᵀPd, for a free step d in the unknown columns that are squared."""
     free = np.flatnonzero(~point.known & (form.P.diagonal() > 0))
     if not free.size:

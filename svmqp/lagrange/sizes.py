@@ -20,7 +20,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.lagrange.arrays import Array
-from svmqp.lagrange.point import Reading, atom_swings
+from svmqp.lagrange.point import Determined, atom_swings
 from svmqp.lagrange.standard import StandardForm
 
 # How many equations away from a constant a resolution may travel. Each step is one pass over the
@@ -40,7 +40,7 @@ LEAST_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
-class Sizes:
+class Magnitudes:
     """Sizes of the unknowns u and z, of the rows s, and of the entries of ∂L/∂u."""
 
     u: Array
@@ -62,7 +62,7 @@ class Ruler:
         The sizes at the user's own values.
     """
 
-    def __init__(self, form: StandardForm, point: Reading) -> None:
+    def __init__(self, form: StandardForm, point: Determined) -> None:
         self.form, self.point = form, point
         rows = sp.hstack([form.A, sp.csr_array((len(form.b),) * 2)], format="csr")
         self.M = abs(sp.vstack([sp.hstack([form.P, form.A.T.tocsr()]), rows], format="csr"))
@@ -77,17 +77,17 @@ class Ruler:
         self.scale = self._objective_size(resolution, swings[-1])
         self.sizes = self._sizes(terms, resolution)
 
-    def sizes_at(self, u: Array, z: Array) -> Sizes:
+    def sizes_at(self, u: Array, z: Array) -> Magnitudes:
         """Return the sizes once the hidden parts of u and z are filled in."""
         return self._sizes(*self._resolve(u, z))
 
-    def _sizes(self, terms: Array, resolution: Array) -> Sizes:
+    def _sizes(self, terms: Array, resolution: Array) -> Magnitudes:
         M, n, own = self.M, len(self.form.q), np.flatnonzero(self.form.own)
         floor = _per_row(np.maximum, M, M.data * resolution[M.indices], 0.0)
         # A slope is not noise if, over one resolution, it would change the objective.
         floor[own] = np.minimum(floor[own], self.scale / resolution[own])
         equations = np.maximum(terms, np.minimum(floor, self._limits))
-        return Sizes(resolution[:n], resolution[n:], equations[n:], equations[:n])
+        return Magnitudes(resolution[:n], resolution[n:], equations[n:], equations[:n])
 
     def _objective_size(self, resolution: Array, swing: float) -> float:
         """Return the sum of the objective's terms' magnitudes, with its constant left out.

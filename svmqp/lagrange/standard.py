@@ -283,6 +283,9 @@ def _without_infinite_bounds(A: Any, b: Array, blocks: list[Block]) -> tuple[Any
     for block in blocks:
         if isinstance(block.cone, cones.HalfLine):
             vacuous[block.rows] = b[block.rows] >= NO_BOUND
+    # A row whose coefficients are as huge as its bound is only in strange units.
+    rows = np.repeat(np.arange(len(b)), np.diff(A.indptr))
+    vacuous[rows[abs(A.data) > b[rows] / np.sqrt(NO_BOUND)]] = False
     A.data[np.repeat(vacuous, np.diff(A.indptr))] = 0
     A.eliminate_zeros()
     return A, np.where(vacuous, 1.0, b), vacuous

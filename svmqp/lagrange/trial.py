@@ -8,15 +8,15 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE
 from svmqp.check.conic.comparison import Standard, consistency, standard_of
+from svmqp.check.verdict import DEFAULT_TOLERANCE
 from svmqp.errors import InputError, NotConvexError, require_tolerance
-from svmqp.lagrange.instances import Instance, generated, given, parameter_values, simpler
-from svmqp.lagrange.model import Model
+from svmqp.lagrange.instances import TrialInput, generated, given, parameter_values, simpler
+from svmqp.lagrange.model import UserModel
 from svmqp.lagrange.prover import estimate
 from svmqp.lagrange.running import Clock, solvers_named
 from svmqp.lagrange.standard import quietly
-from svmqp.lagrange.verdict import DualCheck, Trial
+from svmqp.lagrange.verdict import DualCheck, DualTrial
 from svmqp.lagrange.verification import requirements
 
 Builder = Callable[..., cp.Problem]
@@ -113,7 +113,7 @@ class _Pair:
     tol: float
     time_limit: float | None
 
-    def takes(self, instance: Instance) -> bool:
+    def takes(self, instance: TrialInput) -> bool:
         """Tell whether both accept real targets, and the primal reads more than their signs."""
         clock, y = Clock(), instance.y - instance.y.mean()
         try:
@@ -127,19 +127,19 @@ class _Pair:
         parts = ([f.P.data, f.q, f.A.data, f.b] for f in (first, second))
         return not all(map(np.array_equal, *parts))
 
-    def compare(self, instance: Instance) -> Trial:
+    def compare(self, instance: TrialInput) -> DualTrial:
         """Enclose both optima on one instance."""
         clock = Clock(self.time_limit)
         primal = self._build("primal", instance, clock)
         try:
             dual = self._build("dual", instance, clock)
         except NotConvexError as error:
-            return Trial(instance, "not convex", reason=str(error))
+            return DualTrial(instance, "not convex", reason=str(error))
         with quietly():
             first, second = self._standard(primal), self._standard(dual)
             conditions, differs = requirements(primal, dual)
         sign, outcome = primal.form.sign, consistency(first, second, differs, self.tol)
-        trial = Trial(instance, outcome, sign * first.value, -sign * second.value, sign)
+        trial = DualTrial(instance, outcome, sign * first.value, -sign * second.value, sign)
         trial = replace(trial, negated=dual.form.sign == sign, proved=differs or all(conditions))
         if outcome != "undecided":
             return trial
@@ -147,7 +147,7 @@ class _Pair:
         values = f"{trial.primal:.9g} and {trial.dual:.9g}, not confirmed"
         return replace(trial, reason=f"{values}: {failed.note or failed.failure()}")
 
-    def shrink(self, trial: Trial) -> Trial:
+    def shrink(self, trial: DualTrial) -> DualTrial:
         """Simplify a counterexample for as long as it differs in the same way."""
         candidates = simpler(trial.instance)
         for _ in range(MOST_SHRINKS):
@@ -162,12 +162,12 @@ class _Pair:
                 trial, candidates = attempt, simpler(candidate)
         return trial
 
-    def _standard(self, model: Model) -> Standard:
+    def _standard(self, model: UserModel) -> Standard:
         program, clock = model.form.program, model.prover.clock
         guess = partial(estimate, program, self.tol, clock, self.solvers)
         return standard_of(program, model.enclosure, guess, self.tol)
 
-    def _build(self, form: str, instance: Instance, clock: Clock) -> Model:
+    def _build(self, form: str, instance: TrialInput, clock: Clock) -> UserModel:
         try:
             problem = instance.passed_to(self.primal if form == "primal" else self.dual)
         except Exception as error:
@@ -176,10 +176,10 @@ class _Pair:
                 f"{error}. If it needs data of a special kind, pass instances=[(X, y, C), ...]."
             ) from error
         try:
-            return Model(problem, self.tol, clock, solvers=self.solvers)
+            return UserModel(problem, self.tol, clock, solvers=self.solvers)
         except InputError as error:
             raise type(error)(f"The {form}, on the case {instance}: {error}") from error
 
 
-def _kind(trial: Trial) -> tuple[bool, ...]:
+def _kind(trial: DualTrial) -> tuple[bool, ...]:
     return trial.overshoots, bool(np.isfinite(trial.primal)), bool(np.isfinite(trial.dual))

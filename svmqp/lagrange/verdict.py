@@ -9,8 +9,8 @@ import numpy as np
 from svmqp.check.condition import Judged
 from svmqp.check.conic.comparison import Outcome
 from svmqp.core.matrix_space import dense
-from svmqp.display import Block, Displayable, Heading, Table, counted, number, vector
-from svmqp.lagrange.instances import Instance
+from svmqp.lagrange.instances import TrialInput
+from svmqp.render import Block, Displayable, Heading, Table, counted, number, vector
 
 # Rows of a counterexample, and undecided instances, that are printed.
 MOST_LISTED = 12
@@ -19,7 +19,7 @@ OPPOSITE_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
-class Trial:
+class DualTrial:
     """The comparison on one instance.
 
     Attributes
@@ -40,7 +40,7 @@ class Trial:
         Whether the agreement or the difference rests on proofs, and not on tight solves alone.
     """
 
-    instance: Instance
+    instance: TrialInput
     outcome: Outcome
     primal: float = np.nan
     dual: float = np.nan
@@ -91,8 +91,8 @@ class DualCheck(Judged, Displayable):
     False
     """
 
-    trials: tuple[Trial, ...]
-    counterexample: Trial | None
+    trials: tuple[DualTrial, ...]
+    counterexample: DualTrial | None
 
     @property
     def agreed(self) -> int:
@@ -100,7 +100,7 @@ class DualCheck(Judged, Displayable):
         return sum(trial.outcome == "agrees" for trial in self.trials)
 
     @property
-    def undecided(self) -> tuple[Trial, ...]:
+    def undecided(self) -> tuple[DualTrial, ...]:
         """The instances on which no solver gave an answer that could be confirmed."""
         return tuple(trial for trial in self.trials if trial.outcome == "undecided")
 
@@ -144,7 +144,7 @@ class DualCheck(Judged, Displayable):
         return blocks
 
 
-def _coverage(instances: list[Instance]) -> str:
+def _coverage(instances: list[TrialInput]) -> str:
     """Say which data and which values were tried."""
     labelled = sum(bool(np.isin(each.y, (-1, 1)).all()) for each in instances)
     parts = [
@@ -163,7 +163,7 @@ def _coverage(instances: list[Instance]) -> str:
     return f"Covered: {'; '.join(parts)}."
 
 
-def _refutation(trial: Trial) -> list[Block]:
+def _refutation(trial: DualTrial) -> list[Block]:
     if trial.outcome == "not convex":
         return [Heading("The dual is not convex as written; a Lagrange dual is."), trial.hint]
     X, y, *_ = trial.instance

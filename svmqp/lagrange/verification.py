@@ -7,14 +7,14 @@ from typing import Any
 import cvxpy as cp
 
 from svmqp.check.condition import Condition
-from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE
 from svmqp.check.conic.comparison import compared
 from svmqp.check.conic.verdict import ConicCertificate, answered, renamed, timed_out
+from svmqp.check.verdict import DEFAULT_TOLERANCE
 from svmqp.core.arithmetic import rationals, to_float
 from svmqp.errors import InputError, NotConvexError, require_tolerance
-from svmqp.lagrange.model import Model
+from svmqp.lagrange.model import UserModel
 from svmqp.lagrange.result import ModelVerification, OwnAnswer
-from svmqp.lagrange.running import Clock, Iterate, attempts, first_accuracy, solvers_named
+from svmqp.lagrange.running import Clock, Returned, attempts, first_accuracy, solvers_named
 from svmqp.lagrange.standard import quietly
 from svmqp.solvers.backend import Run
 
@@ -39,7 +39,7 @@ def verify_model(
     require_tolerance(tol)
     names = _pair(solver, options)
     with quietly():
-        primal = Model(problem, tol, clock)
+        primal = UserModel(problem, tol, clock)
         written = None if dual is None else _written_dual(dual, tol, clock)
         sides = (
             Side("primal", primal, False, names[0], dict(options or {}), clock),
@@ -61,7 +61,7 @@ def verify_model(
     return ModelVerification(sides[0].answer, sides[1].answer, certificate, primal, written)
 
 
-def requirements(primal: Model, dual: Model | None) -> tuple[list[Condition], bool]:
+def requirements(primal: UserModel, dual: UserModel | None) -> tuple[list[Condition], bool]:
     """Return the requirements on the proofs, and whether two optima are proved to differ.
 
     A dual with the primal's sense, such as "minimise ½αᵀQα − Σα", is understood to be negated.
@@ -81,7 +81,7 @@ class Side:
     def __init__(
         self,
         form: str,
-        model: Model,
+        model: UserModel,
         derived: bool,
         solvers: list[str],
         options: dict[str, Any],
@@ -111,7 +111,7 @@ class Side:
                 conditions, (self.solver, self.found) = again, answer
         return conditions
 
-    def _ask(self, solvers: list[str], options: dict[str, Any]) -> Iterator[tuple[str, Iterate]]:
+    def _ask(self, solvers: list[str], options: dict[str, Any]) -> Iterator[tuple[str, Returned]]:
         accuracy = first_accuracy(self.model.tol)
         for solver in solvers:
             for found in attempts(
@@ -119,7 +119,7 @@ class Side:
             ):
                 yield solver, found
 
-    def _judged(self, solver: str, found: Iterate) -> list[Condition]:
+    def _judged(self, solver: str, found: Returned) -> list[Condition]:
         model, prefix = self.model, f"{solver}'s {self.form}"
         if found.u is None:
             return [answered(solver, self.form, found.status)]
@@ -132,9 +132,9 @@ def _worst(conditions: list[Condition]) -> float:
     return max(each.residual for each in conditions)
 
 
-def _written_dual(dual: cp.Problem, tol: float, clock: Clock) -> Model:
+def _written_dual(dual: cp.Problem, tol: float, clock: Clock) -> UserModel:
     try:
-        return Model(dual, tol, clock)
+        return UserModel(dual, tol, clock)
     except NotConvexError as error:
         raise NotConvexError(f"In dual=: {error} A Lagrange dual is always convex.") from error
     except InputError as error:

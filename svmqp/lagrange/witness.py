@@ -12,14 +12,14 @@ from scipy.sparse.linalg import splu
 
 from svmqp.lagrange import cones
 from svmqp.lagrange.arrays import Array
-from svmqp.lagrange.point import Reading
+from svmqp.lagrange.point import Determined
 from svmqp.lagrange.search import Search, least_slack
-from svmqp.lagrange.sizes import Sizes
+from svmqp.lagrange.sizes import Magnitudes
 from svmqp.lagrange.standard import Block, StandardForm
 
 
 @dataclass(frozen=True)
-class Witness:
+class FullMultipliers:
     """All multipliers z, and the point w at which the objective's quadratic part is linearised.
 
     `s` is the slack that each hidden row is known to have. `searched` says whether a solver chose
@@ -34,8 +34,8 @@ class Witness:
 
 
 def find_witness(
-    form: StandardForm, point: Reading, z: Array, size: Sizes, scale: float, tol: float
-) -> Witness:
+    form: StandardForm, point: Determined, z: Array, size: Magnitudes, scale: float, tol: float
+) -> FullMultipliers:
     """Complete the user's multipliers `z`, which must be in their cones.
 
     `scale` is the objective's size. An LP or a QP with bounds needs no solver.
@@ -47,14 +47,14 @@ def find_witness(
     if point.known.all() and all(_is_bound(form, block) for block in blocks):
         _settle_definitions(form, point, z)
         _settle_bounds(form, point, z, np.flatnonzero(open_rows), size)
-        return Witness(z, point.u, point.s)
+        return FullMultipliers(z, point.u, point.s)
     if not blocks and not point.defining.size:
-        return Witness(z, point.u, point.s)
+        return FullMultipliers(z, point.u, point.s)
     s = least_slack(form, point)
     found = Search(form, point, size, scale, tol, s).run(z)
     if isinstance(found, str):
-        return Witness(z, point.u, s, failure=f"the search ended as {found}")
-    return Witness(*found, s, searched=True)
+        return FullMultipliers(z, point.u, s, failure=f"the search ended as {found}")
+    return FullMultipliers(*found, s, searched=True)
 
 
 def _is_bound(form: StandardForm, block: Block) -> bool:
@@ -64,14 +64,16 @@ def _is_bound(form: StandardForm, block: Block) -> bool:
     return bool(simple and isinstance(block.cone, cones.HalfLine))
 
 
-def _settle_definitions(form: StandardForm, point: Reading, z: Array) -> None:
+def _settle_definitions(form: StandardForm, point: Determined, z: Array) -> None:
     """Choose the definitions' multipliers by the chain rule: ∂L/∂t = 0 for each defined t."""
     if point.defining.size:
         square = sp.csc_array(form.A[point.defining][:, point.defined].T)
         z[point.defining] = splu(square).solve(form.gradient(point.u, z)[point.defined])
 
 
-def _settle_bounds(form: StandardForm, point: Reading, z: Array, rows: Array, size: Sizes) -> None:
+def _settle_bounds(
+    form: StandardForm, point: Determined, z: Array, rows: Array, size: Magnitudes
+) -> None:
     """Give each entry of ∂L/∂u to the closest bound that pushes against it, if one is close."""
     bounds = sp.coo_array(form.A[rows])
     row, column, slope = rows[bounds.row], bounds.col, bounds.data

@@ -14,9 +14,9 @@ from svmqp.core.machines import SVMProblem
 from svmqp.core.matrix_space import MatrixSpace
 from svmqp.core.problem import Problem
 from svmqp.core.unrounded import rational_instance
-from svmqp.display import Block, Displayable, Heading, number, vector
 from svmqp.errors import NotCertifiedError, NotSeparableError
 from svmqp.pipeline import policy
+from svmqp.render import Block, Displayable, Heading, number, vector
 from svmqp.solvers.active_set import finish
 from svmqp.transforms import precision
 

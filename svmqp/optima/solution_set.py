@@ -17,9 +17,9 @@ from svmqp.core.instance import Answer, Instance
 from svmqp.core.problem import Problem
 from svmqp.core.statement import Statement
 from svmqp.core.unrounded import rational_instance
-from svmqp.display import Block, Displayable, Table, vector
 from svmqp.optima.ties import TIE, Margin, are_independent
 from svmqp.pipeline import policy
+from svmqp.render import Block, Displayable, Table, vector
 from svmqp.solvers.active_set import finish
 from svmqp.transforms.polish import snapped
 from svmqp.transforms.precision import at_exact_caps, finish_from

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from svmqp.check.accuracy import W_ERROR
 from svmqp.check.agreement import OWN_W, distance_between
 from svmqp.check.certificate import Certificate
 from svmqp.check.condition import Judged
@@ -60,11 +61,16 @@ class Attempt(Judged):
         """Whether the answer is verified."""
         return bool(self.certificate)
 
-    @property
-    def is_final(self) -> bool:
-        """Whether it is verified, and not so narrowly that higher precision should replace it."""
+    def is_final(self, *, crossed: bool) -> bool:
+        """Tell whether it is verified, and not so narrowly that higher precision should sharpen it.
+
+        A w that is to be `crossed` with another side's α must be well within `tol` itself.
+        """
         proof = self.certificate
-        return self.ok and proof is not None and is_sharp_optimum(proof)
+        if not (proof and is_sharp_optimum(proof)):
+            return False
+        within = 4 * proof.condition(W_ERROR).residual <= proof.conditions[0].tolerance
+        return within or not crossed or proof.arithmetic == "float64"
 
     @property
     def is_refused(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from svmqp.check.accuracy import W_ERROR, W_IS_ZERO
 from svmqp.core.arithmetic import Vector, floats, to_float
 from svmqp.core.problem import Problem
-from svmqp.display import Block, Heading, number, vector
+from svmqp.render import Block, Heading, number, vector
 
 if TYPE_CHECKING:
     from svmqp.pipeline.solution import Solution

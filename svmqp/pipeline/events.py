@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from svmqp.core.instance import Form
-from svmqp.display import counted
+from svmqp.render import counted
 
 if TYPE_CHECKING:
     from svmqp.pipeline.claims import Iterates

@@ -17,7 +17,7 @@ def last_resort(job: Job, task: Task, plan: Plan, tried: list[Attempt]) -> Attem
     result = Attempt(plan, job.svm, (events.NO_LAST_RESORT,))
     judged = [each for each in tried if each.certificate is not None]
     best = min(reversed(judged), key=Attempt.rank, default=result)
-    if best.certificate is not None and is_sharp_optimum(best.certificate):
+    if best.certificate is not None and not best.ok and is_sharp_optimum(best.certificate):
         proof = best.certificate.without_own()
         return replace(result, events=(events.KEPT_POLISH,), answer=best.answer, certificate=proof)
     compare = task.compare and best.plan.form == task.form and best.own is not None
@@ -32,7 +32,7 @@ def last_resort(job: Job, task: Task, plan: Plan, tried: list[Attempt]) -> Attem
             # Float64 numbers are kept only if they are well within what is asked.
             if long or (is_sharp(proof) and proof.worst_residual <= job.tol / 100):
                 return found if compare and found.ok and (job.exact or not long) else result
-    return result
+    return best if best.ok else result
 
 
 def _finer_answers(job: Job, guess: Answer | None) -> Iterator[tuple[Answer, events.Event]]:

@@ -139,7 +139,7 @@ def _certified(job: Job, task: Task, attempt: Attempt) -> Attempt:
         proof = job.prover.in_float64(answer)  # It was cut short, so more digits would not help.
         if not proof.ok:
             return replace(attempt, answer=answer, certificate=proof)
-    finishing = job.prover.optima(answer, fresh=True) if job.exact and attempt.is_polished else ()
+    finishing = job.prover.optima(answer, fresh=True) if job.exact else ()
     for refined in islice(finishing, 1):
         attempt, answer = attempt.after(events.Finished(refined.bits)), refined.answer
     return attempt.proved(job.prover, answer, compare=task.compare)

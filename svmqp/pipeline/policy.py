@@ -256,7 +256,8 @@ def plans(job: "Job", task: "Task", tried: Sequence["Attempt"]) -> Iterator[Plan
             return
         if last.solved_but_for_rounding and not is_small(job.svm):
             break  # Another solver would meet the same rounding.
-    if not (tried and (tried[-1].is_final or job.expired or not job.problem.convexity.tested)):
+    final = bool(tried) and tried[-1].is_final(crossed=task.compare)
+    if not (final or (tried and job.expired) or not job.problem.convexity.tested):
         yield Plan(None, task.form or "dual")
 
 

@@ -135,12 +135,14 @@ class Prover:
             return (cheap or (not proof.ok and not self._own_is_far(proof))) and not is_sharp(proof)
         convexity = self.problem.convexity
         noise = 100 * math.sqrt(proof.score_rounding / proof.score_unit)
+        # While w may be 0, only the conditions on the rows say anything.
+        maybe_zero = proof.w_error >= proof.w_norm and all(proof.conditions[2:])
         return (
             convexity.tested
             and not convexity.refuted
             and (long or not self.exact)
             and proof.condition(DUAL_FEASIBILITY).ok
-            and _telling_residual(proof) <= self.tol + noise
+            and (maybe_zero or _telling_residual(proof) <= self.tol + noise)
         )
 
     @staticmethod

@@ -23,11 +23,11 @@ from svmqp.core.arithmetic import (
 from svmqp.core.hyperplane import Hyperplane, in_named_order
 from svmqp.core.instance import Answer, Form, Instance
 from svmqp.core.problem import Problem
-from svmqp.display import Block, Displayable, Table
 from svmqp.errors import NotCertifiedError
 from svmqp.optima.solution_set import SolutionSet, SupportRoles
 from svmqp.pipeline import describing
 from svmqp.pipeline.events import OUT_OF_TIME, Event, Ran
+from svmqp.render import Block, Displayable, Table
 from svmqp.solvers.protocol import Claim, Traits
 
 

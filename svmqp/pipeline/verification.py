@@ -14,12 +14,12 @@ from svmqp.core import clock
 from svmqp.core.arithmetic import Vector, is_rational, rational, to_float
 from svmqp.core.instance import FORMS, Answer
 from svmqp.core.problem import Problem
-from svmqp.display import Block, Displayable, Heading, Table, number
 from svmqp.errors import InputError
 from svmqp.pipeline.events import MovedOn, Screened
 from svmqp.pipeline.job import Job, Task
 from svmqp.pipeline.loop import run
 from svmqp.pipeline.solution import Solution
+from svmqp.render import Block, Displayable, Heading, Table, number
 from svmqp.solvers.protocol import Solver
 
 SAME = "give the same hyperplane, with no duality gap"

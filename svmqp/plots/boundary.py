@@ -6,9 +6,8 @@ from matplotlib.axes import Axes
 from svmqp.core.arithmetic import to_float
 from svmqp.core.machines import SETTINGS
 from svmqp.core.problem import Problem
-from svmqp.display import counted
 from svmqp.pipeline.describing import SYMBOLS, payers, paying
-from svmqp.plots.fit import Fit, Result, require_problem, sample
+from svmqp.plots.fit import Drawn, Result, require_problem, sample
 from svmqp.plots.marks import (
     GRID,
     draw_levels,
@@ -20,6 +19,7 @@ from svmqp.plots.marks import (
 )
 from svmqp.plots.style import BLUE, SIGNS, axes_for, class_keys, finish, key
 from svmqp.plots.view import view_of_data, view_of_fit, view_of_targets
+from svmqp.render import counted
 
 
 def plot_data(problem: Problem, *, ax: Axes | None = None) -> Axes:
@@ -58,7 +58,7 @@ def plot_boundary(result: Result, *, ax: Axes | None = None) -> Axes:
     >>> plot_boundary(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])).get_title()
     'Hard margin, linear kernel: 2 support vectors'
     """
-    fit = Fit.of(result)
+    fit = Drawn.of(result)
     problem, tube = fit.problem, fit.problem.kind.tube
     view = view_of_targets(problem, fit) if tube else view_of_fit(fit)
     rows, note = sample(fit.kinds, fit.support)
@@ -77,7 +77,7 @@ def plot_boundary(result: Result, *, ax: Axes | None = None) -> Axes:
     return finish(ax, fit.titled(_title(fit)), view.labels, keys, note)
 
 
-def _title(fit: Fit) -> str:
+def _title(fit: Drawn) -> str:
     problem, count = fit.problem, int(np.count_nonzero(fit.support))
     settings = [
         f"{symbol} = {float(getattr(problem, name)):.4g}"

@@ -1,4 +1,4 @@
-"""`Fit`: the numbers of an answer that plots draw, whatever kind of result they came from."""
+"""`Drawn`: the numbers of an answer that plots draw, whatever kind of result they came from."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,7 +28,7 @@ NOISE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Fit(Judged):
+class Drawn(Judged):
     """A plane and its multipliers, over the rows of positive weight. `ok` is their verdict.
 
     `side` is the solution whose plane it is. Only a two-class SVM can be drawn without one.
@@ -40,7 +40,7 @@ class Fit(Judged):
     side: Solution | None = None
 
     @classmethod
-    def of(cls, result: Result) -> "Fit":
+    def of(cls, result: Result) -> "Drawn":
         """Read a result. A problem is solved first."""
         if isinstance(result, Problem):
             result = solve(result)

@@ -18,7 +18,7 @@ from svmqp.check.witness import Witness
 from svmqp.core.arithmetic import Vector, floats
 from svmqp.core.problem import Problem
 from svmqp.errors import InputError, NotSeparableError
-from svmqp.plots.fit import Fit, Result, sample
+from svmqp.plots.fit import Drawn, Result, sample
 from svmqp.plots.marks import draw_levels, draw_points, frame, is_crowded, level_keys
 from svmqp.plots.style import COLOURS, GREY, INK, RED, SIGNS, axes_for, class_keys, finish, key
 from svmqp.plots.view import is_flat, view_of_data, view_of_fit
@@ -52,7 +52,7 @@ def plot_hulls(result: Result | Witness, *, ax: Axes | None = None) -> Axes:
     if isinstance(result, Witness):
         return _plot_witness(result, ax)
     try:
-        fit = Fit.of(result)
+        fit = Drawn.of(result)
     except NotSeparableError as error:
         return _plot_witness(error.witness, ax)
     if not has_hulls(fit.problem):
@@ -80,7 +80,7 @@ def has_hulls(problem: Problem) -> bool:
     return problem.classes is not None and problem.intercept == "free"
 
 
-def _legend(fit: Fit) -> tuple[str, list[Artist]]:
+def _legend(fit: Drawn) -> tuple[str, list[Artist]]:
     """Return the title and the keys. Only a proved answer's means are called closest."""
     loss, pair = fit.problem.row_loss, "closest points"
     title = "The plane bisects the hulls' closest points"
@@ -131,7 +131,7 @@ def draw_hulls(ax: Axes, points: Vector, y: Vector, *, filled: bool = True) -> l
     return [_polygon(ax, corners(points[y == sign]), sign, filled, "hull") for sign in present]
 
 
-def draw_closest(ax: Axes, points: Vector, fit: Fit) -> list[Artist]:
+def draw_closest(ax: Axes, points: Vector, fit: Drawn) -> list[Artist]:
     """Join the classes' α-weighted means, and draw the shrunken hulls that they lie on.
 
     A negative α counts as 0, which keeps each mean inside its hull.

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from svmqp.comparing.comparison import Comparison
-from svmqp.display import counted
 from svmqp.errors import InputError
 from svmqp.plots import style
+from svmqp.render import counted
 
 COLOURS = (
     *(style.BLUE, style.ORANGE, style.GREEN, style.RED),

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from svmqp.core.arithmetic import Vector
 from svmqp.core.instance import Loss
 from svmqp.core.problem import Problem
-from svmqp.plots.fit import Fit, Result, sample
+from svmqp.plots.fit import Drawn, Result, sample
 from svmqp.plots.marks import FLAT, draw_points
 from svmqp.plots.style import GREY, axes_for, class_keys, finish, key
 
@@ -29,7 +29,7 @@ def plot_slackness(result: Result, *, ax: Axes | None = None) -> Axes:
     >>> plot_slackness(SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=1)).get_ylabel()
     'αᵢ'
     """
-    fit = Fit.of(result)
+    fit = Drawn.of(result)
     problem, costs, loss = fit.problem, fit.problem.statement.costs, fit.problem.row_loss
     rows, note = sample(fit.kinds, fit.support)
     relative = not loss.hard and bool(np.ptp(costs))
@@ -58,7 +58,7 @@ def _labels(problem: Problem, *, relative: bool) -> tuple[str, str]:
     return MARGIN_LABEL.replace("1", "ρ") if problem.nu else MARGIN_LABEL, up
 
 
-def _span(ax: Axes, margins: Vector, fit: Fit) -> str:
+def _span(ax: Axes, margins: Vector, fit: Drawn) -> str:
     """Set the horizontal axis so that far rows do not squeeze the margin. Say if it is bent."""
     labelled, unit = fit.problem.classes is not None, max(fit.edge, fit.unit)
     bend = LINEAR_UP_TO * unit

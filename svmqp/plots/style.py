@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from svmqp.core.problem import Problem
-from svmqp.display import printable, subscript
 from svmqp.errors import InputError
+from svmqp.render import printable, subscript
 
 # Okabe and Ito's colour-blind-safe palette. The classes also differ in shape.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (

@@ -13,7 +13,7 @@ from svmqp.core.arithmetic import Vector, floats
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import Problem
 from svmqp.core.space import Space
-from svmqp.plots.fit import Fit
+from svmqp.plots.fit import Drawn
 from svmqp.plots.style import feature_name
 
 # Principal directions are found from this many rows, which is enough to choose a viewpoint.
@@ -72,7 +72,7 @@ def _principal_view(problem: Problem, in_features: bool) -> View:
     return View(_components(space.centred(), 2), labels, to_scale=True)
 
 
-def view_of_fit(fit: Fit, *, lifted: bool = False) -> View:
+def view_of_fit(fit: Drawn, *, lifted: bool = False) -> View:
     """View the rows with their scores. With `lifted`, a kernel's boundary is a straight line."""
     problem = fit.problem
     linear = problem.kernel.name == "linear"
@@ -90,7 +90,7 @@ def view_of_fit(fit: Fit, *, lifted: bool = False) -> View:
     return View(np.column_stack([fit.scores, across]), labels, lambda places: places[:, 0])
 
 
-def view_of_targets(problem: Problem, fit: Fit | None = None) -> View:
+def view_of_targets(problem: Problem, fit: Drawn | None = None) -> View:
     """View a regression's targets against its one feature, or else against the prediction.
 
     Either way a row's height above the line is its true residual. `score` takes places along the
@@ -104,7 +104,7 @@ def view_of_targets(problem: Problem, fit: Fit | None = None) -> View:
     return View(np.column_stack([data.points[:, 0], y]), (data.labels[0], "target"), score)
 
 
-def _components(space: Space, count: int, fit: Fit | None = None) -> Vector:
+def _components(space: Space, count: int, fit: Drawn | None = None) -> Vector:
     """Return every row's leading principal components, at right angles to the fit's w.
 
     Only inner products are used, so this serves dense, sparse and kernel rows alike.
@@ -124,7 +124,7 @@ def _components(space: Space, count: int, fit: Fit | None = None) -> Vector:
     return result
 
 
-def _along_w(space: Space, fit: Fit, rows: Vector) -> Vector:
+def _along_w(space: Space, fit: Drawn, rows: Vector) -> Vector:
     """Return each row's distance along w from the mean of `rows`."""
     w = floats(fit.answer.w)
     norm_sq = space.inner(w, w)

@@ -4,10 +4,10 @@ import html
 from collections.abc import Iterable
 
 from svmqp.check.witness import Witness
-from svmqp.display import Block, Heading, as_html
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.io.writing import FilePath, write_atomically
 from svmqp.pipeline.verification import Verification
+from svmqp.render import Block, Heading, as_html
 from svmqp.report import sections
 from svmqp.report.figures import verification_figures, witness_figure
 

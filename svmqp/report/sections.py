@@ -6,10 +6,10 @@ from svmqp.check.witness import Witness
 from svmqp.check.wording import wording_of
 from svmqp.core.arithmetic import Rows, Vector, floats
 from svmqp.core.problem import Problem
-from svmqp.display import Block, Table, counted, number
 from svmqp.pipeline.verification import Verification
-from svmqp.plots.fit import NOISE, Fit, is_answered
+from svmqp.plots.fit import NOISE, Drawn, is_answered
 from svmqp.plots.style import feature_name
+from svmqp.render import Block, Table, counted, number
 
 Sections = dict[str, list[Block]]
 
@@ -99,7 +99,7 @@ def _weights(result: Verification) -> list[Block]:
 
 
 def _support(result: Verification) -> list[Block]:
-    problem, fit = result.problem, Fit.of(result)
+    problem, fit = result.problem, Drawn.of(result)
     support = np.flatnonzero(fit.support)
     if not len(support) or not is_answered(result):
         return []

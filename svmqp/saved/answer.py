@@ -12,7 +12,6 @@ from svmqp.core.arithmetic import Matrix, Vector, floats, fraction, fractions, r
 from svmqp.core.hyperplane import Hyperplane, in_named_order
 from svmqp.core.machines import SETTINGS
 from svmqp.core.problem import Problem
-from svmqp.display import Block, Displayable, counted, number, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.coding import RESTORE, Coding, Column
@@ -20,6 +19,7 @@ from svmqp.io.levels import in_order, level_name, values_of
 from svmqp.io.numerals import Notation
 from svmqp.io.reading import NewRows, features_with, load_with, rows_with
 from svmqp.io.writing import FilePath
+from svmqp.render import Block, Displayable, counted, number, quoted
 from svmqp.saved.parsing import read_record
 from svmqp.saved.rechecking import as_problem, recheck, same_checksum
 from svmqp.saved.record import Record

@@ -22,21 +22,21 @@ from svmqp.core.kernels import NAMES, Kernel
 from svmqp.core.machines import CLASSIFYING, LABELLED, MACHINES, REGRESSING
 from svmqp.core.problem import Problem
 from svmqp.core.statement import Machine
-from svmqp.display import quoted
 from svmqp.errors import InputError
 from svmqp.io.coding import RESTORE, validated
 from svmqp.io.writing import FilePath
 from svmqp.pipeline.checking import LARGEST
+from svmqp.render import quoted
 from svmqp.saved.digests import checksum
 from svmqp.saved.record import Record, further_unknowns, is_coded_for
 from svmqp.saved.schema import (
     FORMAT,
     MULTIPLIERS,
     VERSION,
-    Document,
     Entries,
     KernelFields,
-    Settings,
+    SavedFile,
+    SavedSettings,
     Training,
     migrated,
 )
@@ -46,7 +46,7 @@ def read_record(path: FilePath) -> Record:
     """Return the content of a saved file, or raise `InputError`."""
     source = quoted(os.path.basename(path) or path)
     content = _parsed(path, source)
-    file = validated(migrated(content), Document, source)
+    file = validated(migrated(content), SavedFile, source)
     try:
         _require(file.problem.machine in MACHINES, "problem.machine", _one_of(MACHINES))
         kind, answer, solved = MACHINES[file.problem.machine], file.answer, file.solved
@@ -110,7 +110,7 @@ def _multipliers(machine: Machine) -> list[str]:
     return list(MULTIPLIERS[: 1 + machine.tube])
 
 
-def _require_own_fields(file: Document, kind: type[Problem]) -> None:
+def _require_own_fields(file: SavedFile, kind: type[Problem]) -> None:
     """A field that is missing would take a default, and one too many would prove nothing."""
     machine = kind.kind
     settings = [*kind.parameters, *["class_weight"] * (machine.name in LABELLED)]
@@ -123,7 +123,7 @@ def _require_own_fields(file: Document, kind: type[Problem]) -> None:
             _require(fits, f"{part}.{field.name}", expected)
 
 
-def _parameter(problem: Settings, name: str) -> Any:
+def _parameter(problem: SavedSettings, name: str) -> Any:
     value, place = getattr(problem, name), f"problem.{name}"
     if name == "loss":
         losses = REGRESSING if problem.machine == "svr" else CLASSIFYING
@@ -193,7 +193,7 @@ def _kernel(kernel: KernelFields) -> Kernel:
     return Kernel(kernel.name, gamma, kernel.degree or 0, coef0)
 
 
-def _hyperplane(file: Document) -> Hyperplane:
+def _hyperplane(file: SavedFile) -> Hyperplane:
     answer, n, d = file.answer, file.data.rows, file.data.features
     kernel, b = _kernel(file.problem.kernel), _number(answer.b, "answer.b")
     if kernel.name == "linear":

@@ -10,10 +10,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.check.conic.curvature import Curvature
-from svmqp.check.conic.verdict import Enclosure
+from svmqp.check.conic.verdict import ProposedProof
 from svmqp.errors import InputError
 from svmqp.io.writing import FilePath, write_atomically
-from svmqp.lagrange.model import Model
+from svmqp.lagrange.model import UserModel
 from svmqp.lagrange.standard import StandardForm
 from svmqp.saved.digests import versions
 
@@ -21,7 +21,7 @@ FORMAT, VERSION = "svmqp-proof", 1
 
 
 def save_proof(
-    model: Model,
+    model: UserModel,
     path: FilePath,
     *,
     about: Mapping[str, Any] | None = None,
@@ -50,7 +50,7 @@ def save_proof(
     write_atomically(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=inputs)
 
 
-def _claim(enclosure: Enclosure, status: str) -> dict[str, Any]:
+def _claim(enclosure: ProposedProof, status: str) -> dict[str, Any]:
     proof, bounds = enclosure.proof, enclosure.stated
     if status == "infeasible":
         return {"claim": status, "z": _texts(proof.contradiction)}

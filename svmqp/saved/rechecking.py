@@ -11,8 +11,8 @@ from svmqp.core.arithmetic import Matrix, Rows, Vector, is_rational, rationals, 
 from svmqp.core.machines import MACHINES, OneClassProblem, SVMProblem, SVRProblem
 from svmqp.core.matrix_space import dense
 from svmqp.core.problem import Problem
-from svmqp.display import vector
 from svmqp.pipeline.checking import check_kkt
+from svmqp.render import vector
 from svmqp.restating import kernel_settings
 from svmqp.saved.digests import fingerprint
 from svmqp.saved.record import Record, as_stored

@@ -40,7 +40,7 @@ class KernelFields(Struct):
     coef0: Number | None = None
 
 
-class Settings(Struct):
+class SavedSettings(Struct):
     """The problem, apart from its data. A machine has exactly its own settings."""
 
     machine: str
@@ -87,11 +87,11 @@ class Solved(Struct):
     objective: Number
 
 
-class Document(Struct):
+class SavedFile(Struct):
     """A whole file."""
 
     version: Annotated[int, Meta(ge=1)]
-    problem: Settings
+    problem: SavedSettings
     data: Training
     answer: Coefficients
     solved: Solved

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from svmqp.builders.primal import build_primal
-from svmqp.check.conic.accuracy import DEFAULT_TOLERANCE
+from svmqp.check.verdict import DEFAULT_TOLERANCE
 from svmqp.core.arithmetic import floats
 from svmqp.core.problem import Problem
 from svmqp.errors import InputError
 from svmqp.io.writing import FilePath, require_writable
 from svmqp.lagrange.arrays import flat
 from svmqp.lagrange.limits import require_within
-from svmqp.lagrange.model import Model
-from svmqp.lagrange.running import Clock, Iterate
+from svmqp.lagrange.model import UserModel
+from svmqp.lagrange.running import Clock, Returned
 from svmqp.lagrange.standard import quietly
 from svmqp.pipeline.verification import Verification
 from svmqp.saved.digests import fingerprint
@@ -42,7 +42,7 @@ def save_svm_proof(
     require_writable(path, inputs=inputs)
     if not result.ok:
         raise InputError(f"There is no proof to save: {result.reason}.")
-    model = Model(build_primal(problem).problem, DEFAULT_TOLERANCE, Clock())
+    model = UserModel(build_primal(problem).problem, DEFAULT_TOLERANCE, Clock())
     with quietly():
         model.prover.offer(_as_iterate(result, model), "the verified answer")
     _require_same_optimum(result, model)
@@ -50,7 +50,7 @@ def save_svm_proof(
     save_proof(model, path, about=about, inputs=inputs)
 
 
-def _require_same_optimum(result: Verification, model: Model) -> None:
+def _require_same_optimum(result: Verification, model: UserModel) -> None:
     """The file holds the QP in float64, and rounding it can make another problem of it."""
     proof, bounds = result.certificate, model.enclosure.stated
     tol = max(proof.conditions[0].tolerance, DEFAULT_TOLERANCE)
@@ -61,7 +61,7 @@ def _require_same_optimum(result: Verification, model: Model) -> None:
         )
 
 
-def _as_iterate(result: Verification, model: Model) -> Iterate:
+def _as_iterate(result: Verification, model: UserModel) -> Returned:
     """The slacks and their multipliers start at 0, and the projection fills them in."""
     form, known = model.form, {"w": result.w, **result.primal.unknowns}
     values = (known.get(variable.name(), np.zeros(variable.size)) for variable in form.variables)
@@ -72,4 +72,4 @@ def _as_iterate(result: Verification, model: Model) -> Iterate:
         label = None if block.position is None else model.problem.constraints[block.position].label
         if label in multipliers:
             z[block.rows] = floats(multipliers[label])
-    return Iterate("optimal", form.E.T @ flat(floats(np.asarray(each)) for each in values), z)
+    return Returned("optimal", form.E.T @ flat(floats(np.asarray(each)) for each in values), z)

@@ -24,7 +24,7 @@ COMPILER_OPTIONS = ("canon_backend", "enforce_dpp", "ignore_dpp")
 
 
 @dataclass(frozen=True)
-class Dialect:
+class SolverOptions:
     """A solver's own names for accuracy and time, and the options that make it more careful.
 
     `iterations` gives the options that end every run, from the number of variables and
@@ -49,48 +49,48 @@ def _highs_iterations(size: int) -> dict[str, int]:
 
 
 DIALECTS = {
-    "OSQP": Dialect(
+    "OSQP": SolverOptions(
         ("eps_abs", "eps_rel"),
         "time_limit",
         lambda size: {"max_iter": 10_000},
         {**_strict("eps_prim_inf", "eps_dual_inf"), "max_iter": 100_000},
         interrupted=lambda result: result.info.status_val == 10,  # OSQP_SIGINT
     ),
-    "ECOS": Dialect(
+    "ECOS": SolverOptions(
         ("abstol", "reltol", "feastol"),
         None,
         lambda size: {"max_iters": 100},
         {"max_iters": 300},
         interrupted=lambda result: result["info"]["exitFlag"] == -4,  # ECOS_SIGINT
     ),
-    "CLARABEL": Dialect(
+    "CLARABEL": SolverOptions(
         ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
         "time_limit",
         lambda size: {"max_iter": 200},
         _strict("tol_infeas_abs", "tol_infeas_rel"),
     ),
-    "SCS": Dialect(
+    "SCS": SolverOptions(
         ("eps_abs", "eps_rel"),
         "time_limit_secs",
         lambda size: {"max_iters": 100_000},
         _strict("eps_infeas"),
         interrupted=lambda result: result["info"]["status_val"] == -5,  # SCS_SIGINT
     ),
-    "HIGHS": Dialect(
+    "HIGHS": SolverOptions(
         # Its regularisation moves a large b or α, so that too must shrink with the tolerance.
         ("primal_feasibility_tolerance", "dual_feasibility_tolerance", "qp_regularization_value"),
         "time_limit",
         _highs_iterations,
         smallest_tolerance=1e-10,
     ),
-    "PIQP": Dialect(
+    "PIQP": SolverOptions(
         ("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),
         None,
         lambda size: {"max_iter": 250},
         _strict("eps_primal_inf", "eps_dual_inf"),
     ),
-    "DAQP": Dialect(("primal_tol",), None, lambda size: {"iter_limit": 10_000}),
-    "CVXOPT": Dialect(("abstol", "reltol", "feastol"), None, lambda size: {"max_iters": 100}),
+    "DAQP": SolverOptions(("primal_tol",), None, lambda size: {"iter_limit": 10_000}),
+    "CVXOPT": SolverOptions(("abstol", "reltol", "feastol"), None, lambda size: {"max_iters": 100}),
 }
 
 # cvxpy is not thread-safe, and some solvers keep their options and signal handlers in globals.
@@ -144,7 +144,7 @@ def run_cvxpy(
 def _translate(
     name: str, size: int, tol: float | None, time_limit: float | None, careful: bool
 ) -> dict[str, Any]:
-    dialect = DIALECTS.get(name, Dialect())
+    dialect = DIALECTS.get(name, SolverOptions())
     settings: dict[str, Any] = {**dialect.iterations(size), **(dialect.careful if careful else {})}
     if tol is not None:
         settings.update(dict.fromkeys(dialect.tolerances, max(tol, dialect.smallest_tolerance)))
@@ -165,7 +165,7 @@ def _solve(
         start = time.perf_counter()
         result = chain.solve_via_data(problem, data, warm, verbose, dict(options))
         spent.append(time.perf_counter() - start)
-        if DIALECTS.get(name, Dialect()).interrupted(result):
+        if DIALECTS.get(name, SolverOptions()).interrupted(result):
             raise KeyboardInterrupt
         return result
 

@@ -12,7 +12,7 @@ from svmqp.solvers.backend import run_cvxpy
 from svmqp.solvers.protocol import Claim, Settings, Traits
 
 # Enough for the answer to show its active set. Tighter tolerances fail more often than they help.
-DEFAULT_TOLERANCE = {"osqp": 1e-7, "scs": 1e-7, "clarabel": 1e-8, "ecos": 1e-8, "piqp": 1e-8}
+ASKED_FOR = {"osqp": 1e-7, "scs": 1e-7, "clarabel": 1e-8, "ecos": 1e-8, "piqp": 1e-8}
 # These stop on the gap relative to the whole objective, which a few heavy rows can swamp.
 INTERIOR_POINT = ("clarabel", "ecos", "piqp")
 LIGHTEST = 1e-5
@@ -55,7 +55,7 @@ class CvxpySolver:
         return replace(claim, w=w, b=svm.stated().machine.offsets(unknowns), alpha=alpha)
 
     def _tolerance(self, svm: Instance, asked: float | None) -> float | None:
-        tol = asked or DEFAULT_TOLERANCE.get(self.name)
+        tol = asked or ASKED_FOR.get(self.name)
         if tol is None or self.name not in INTERIOR_POINT or svm.loss.hard:
             return tol
         return tol * float(np.clip(svm.costs.min() / svm.costs.mean(), LIGHTEST, 1))

@@ -8,7 +8,7 @@ from svmqp.errors import InputError
 from svmqp.solvers.protocol import Settings
 
 # The KKT violation, in units of scores, at which an answer shows its active set.
-DEFAULT_TOLERANCE = 1e-6
+USUAL_VIOLATION = 1e-6
 
 
 def most_iterations(settings: Settings, name: str, default: int) -> int:

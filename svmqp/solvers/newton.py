@@ -10,7 +10,7 @@ from svmqp.core.instance import Answer, Form, Instance
 from svmqp.solvers.descent import Point, Ramp, descend
 from svmqp.solvers.interior import Iterate, interior_iterates
 from svmqp.solvers.multipliers import multiplier_iterates
-from svmqp.solvers.native import DEFAULT_TOLERANCE, estimated_gap, most_iterations, unit_at
+from svmqp.solvers.native import USUAL_VIOLATION, estimated_gap, most_iterations, unit_at
 from svmqp.solvers.protocol import Claim, Settings, Traits
 
 # The interior-point method factors a matrix over all rows or all columns, up to this many: for
@@ -41,7 +41,7 @@ class NewtonSolver:
 
     def solve(self, svm: Instance, form: Form, settings: Settings) -> Claim:
         """Solve the primal of `svm`."""
-        most, tol = most_iterations(settings, self.name, 4000), settings.tol or DEFAULT_TOLERANCE
+        most, tol = most_iterations(settings, self.name, 4000), settings.tol or USUAL_VIOLATION
         best, mark, waited, status = None, np.inf, 0, "optimal_inaccurate"
         for iterate in _iterates(svm, settings):
             if best is None or iterate.violation <= best.violation or best.violation > 1e-3:

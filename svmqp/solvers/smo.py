@@ -10,7 +10,7 @@ from svmqp.core.problem import Problem
 from svmqp.solvers import sweeps
 from svmqp.solvers.compiling import allowance
 from svmqp.solvers.decomposition import BLOCK, Decomposition
-from svmqp.solvers.native import DEFAULT_TOLERANCE, most_iterations
+from svmqp.solvers.native import USUAL_VIOLATION, most_iterations
 from svmqp.solvers.pairs import move_pairs
 from svmqp.solvers.protocol import Claim, Settings, Traits
 
@@ -45,7 +45,7 @@ class SmoSolver:
     def solve(self, svm: Instance, form: Form, settings: Settings) -> Claim:
         """Solve the dual of `svm`."""
         most = most_iterations(settings, self.name, STEPS_PER_ROW * (svm.n + 100))
-        tol = settings.tol or DEFAULT_TOLERANCE
+        tol = settings.tol or USUAL_VIOLATION
         alpha, visits = None if settings.start is None else settings.start.alpha, 0
         if svm.n <= BLOCK:
             allowance.extend()
@@ -67,7 +67,7 @@ class SmoSolver:
             b=run.offsets(),
             alpha=run.alpha,
             iterations=run.steps,
-            stopped_short=crawled and run.violation > DEFAULT_TOLERANCE,
+            stopped_short=crawled and run.violation > USUAL_VIOLATION,
             method=sweeps.METHOD * swept,
         )
 

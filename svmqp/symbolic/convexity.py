@@ -25,14 +25,14 @@ from svmqp.symbolic.facts import (
 from svmqp.symbolic.line import holds
 from svmqp.symbolic.linear import implies, impossible
 from svmqp.symbolic.search import first, trial_points, witness
-from svmqp.symbolic.statement import Statement, with_abs
+from svmqp.symbolic.statement import ProgramStatement, with_abs
 
 Variables = Sequence[sp.Symbol]
 # Points tried, in pairs, when looking for a chord below a function's graph.
 MOST_POINTS = 12
 
 
-def proved_convex(statement: Statement) -> bool:
+def proved_convex(statement: ProgramStatement) -> bool:
     """Return True only if the domain, f and each cᵢ are convex, and each hⱼ is affine."""
     x, known = statement.variables, statement.given
     for fact in simplified(statement.domain) or ():
@@ -50,7 +50,7 @@ def proved_convex(statement: Statement) -> bool:
     )
 
 
-def convexity(statement: Statement) -> bool:
+def convexity(statement: ProgramStatement) -> bool:
     """Return whether the problem is convex as written, or raise `NoClosedFormError`."""
     if proved_convex(statement):
         return True
@@ -177,7 +177,7 @@ def _is_convex_power(base: sp.Expr, power: sp.Expr, variables: Variables, known:
     return nonnegative and is_convex(base, variables, known)
 
 
-def _refuted(expr: sp.Expr, statement: Statement) -> bool:
+def _refuted(expr: sp.Expr, statement: ProgramStatement) -> bool:
     """Look for a chord that leaves the domain or passes under the graph, or a negative pivot."""
     expr, variables, domain = with_abs(expr), statement.variables, statement.domain
     points = [point for point in trial_points(variables, MOST_POINTS) if holds(domain, point)]

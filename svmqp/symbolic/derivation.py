@@ -10,9 +10,9 @@ import sympy as sp
 import svmqp
 from svmqp.core.kernels import NAMES
 from svmqp.core.problem import Problem, choose
-from svmqp.display import Document, Step
 from svmqp.errors import InputError, NotSeparableError, TooLargeError
 from svmqp.lagrange.pages import numbered, pages
+from svmqp.render import Document, Step
 from svmqp.symbolic import narration
 from svmqp.symbolic.answer import ExactValues, checked, checked_ray
 from svmqp.symbolic.machine import SymbolicMachine

@@ -42,7 +42,7 @@ from svmqp.symbolic.pieces import Piece
 from svmqp.symbolic.readable import neat, readable
 from svmqp.symbolic.results import KKTPoint
 from svmqp.symbolic.search import first, member, trial_points, witness
-from svmqp.symbolic.statement import Constraint, Statement, with_abs
+from svmqp.symbolic.statement import Constraint, ProgramStatement, with_abs
 from svmqp.symbolic.systems import Branch
 
 # Points sampled to show that the dual function falls in every direction.
@@ -50,7 +50,7 @@ MOST_SAMPLES = 30
 
 
 @lru_cache(maxsize=8)
-def dual_function(statement: Statement) -> list[Piece]:
+def dual_function(statement: ProgramStatement) -> list[Piece]:
     """Return the infimum of L over the domain, on the multipliers with α ≥ 0."""
     known = (*statement.given, *statement.dual_feasible())
     found = []
@@ -60,7 +60,7 @@ def dual_function(statement: Statement) -> list[Piece]:
     return sorted(found, key=lambda piece: sum(fact.allowed == ZERO for fact in piece.facts))
 
 
-def kkt_points(statement: Statement) -> list[KKTPoint]:
+def kkt_points(statement: ProgramStatement) -> list[KKTPoint]:
     """Return every KKT point."""
     for base in roots_in(statement):
         apex = (*statement.given, *statement.feasible(), Fact(base, ZERO))
@@ -70,7 +70,7 @@ def kkt_points(statement: Statement) -> list[KKTPoint]:
     return [point for k, point in enumerate(found) if point not in found[:k]]
 
 
-def solution(statement: Statement, branch: Branch) -> KKTPoint:
+def solution(statement: ProgramStatement, branch: Branch) -> KKTPoint:
     """Return a branch that is not empty as a point, or as a family with its conditions."""
     values = {x: neat(branch.value(x)) for x in (*statement.variables, *statement.multipliers())}
     # For a single point, any facts left are about slopes at kinks, and have been met.
@@ -81,7 +81,7 @@ def solution(statement: Statement, branch: Branch) -> KKTPoint:
     return KKTPoint(x, alpha, beta, neat(branch.value(statement.objective)), values, facts)
 
 
-def slater(statement: Statement) -> tuple[bool | None, Assignment | None]:
+def slater(statement: ProgramStatement) -> tuple[bool | None, Assignment | None]:
     """Return whether the problem is convex (None if that is moot), and a Slater point or None."""
     if statement.parameters():
         raise NoClosedFormError("the answer may depend on the parameters; give them values")
@@ -94,7 +94,7 @@ def slater(statement: Statement) -> tuple[bool | None, Assignment | None]:
     return (None, None) if point is None else (convexity(statement), point)
 
 
-def primal_optimum(statement: Statement) -> Minimum:
+def primal_optimum(statement: ProgramStatement) -> Minimum:
     """Return p*, over the domain and over each face on which some u·log u is 0·log 0."""
     if statement.parameters() or not statement.edges:
         return _inner_optimum(statement)
@@ -109,18 +109,18 @@ def primal_optimum(statement: Statement) -> Minimum:
     return least([inner, *(primal_optimum(statement.face(edge)) for edge in edges)])
 
 
-def _around_feasible(statement: Statement) -> Facts:
+def _around_feasible(statement: ProgramStatement) -> Facts:
     """Return facts that every feasible point meets, those with 0·log 0 included."""
     plain = [c.fact() for c in statement.constraints if not c.expr.has(*statement.edges)]
     return (*statement.closed_domain(), *plain)
 
 
 @lru_cache(maxsize=8)
-def _inner_optimum(statement: Statement) -> Minimum:
+def _inner_optimum(statement: ProgramStatement) -> Minimum:
     return by_any((_for_all_parameters if statement.parameters() else minimum,), statement)
 
 
-def dual_optimum(statement: Statement) -> Minimum:
+def dual_optimum(statement: ProgramStatement) -> Minimum:
     """Return d*, with multipliers that attain it."""
     if statement.parameters():
         return _inner_optimum(statement)
@@ -132,7 +132,7 @@ def gap(primal: sp.Expr, dual: sp.Expr) -> sp.Expr:
     return tidy(primal - dual) if compare(primal, dual) else sp.S.Zero
 
 
-def _for_all_parameters(statement: Statement) -> Minimum:
+def _for_all_parameters(statement: ProgramStatement) -> Minimum:
     """A convex problem with one KKT formula that is valid whatever the parameters are."""
 
     def valid(branch: Branch) -> Branch | None:
@@ -145,7 +145,7 @@ def _for_all_parameters(statement: Statement) -> Minimum:
     return reached(branch.value(statement.objective), branch.values)
 
 
-def _slater_point(statement: Statement) -> Assignment | None:
+def _slater_point(statement: ProgramStatement) -> Assignment | None:
     """Prefer a point at which even the affine inequalities are strict."""
     inequalities = [c for c in statement.constraints if not c.equality]
     curved = [c for c in inequalities if not is_affine(c.expr)]
@@ -160,7 +160,7 @@ def _slater_point(statement: Statement) -> Assignment | None:
     return point
 
 
-def _strictly_feasible(statement: Statement, strict: list[Constraint]) -> Assignment | None:
+def _strictly_feasible(statement: ProgramStatement, strict: list[Constraint]) -> Assignment | None:
     facts = (*statement.feasible(), *(Fact(c.fact().expr, NEGATIVE) for c in strict))
     try:
         return witness(facts, statement.variables)
@@ -169,7 +169,9 @@ def _strictly_feasible(statement: Statement, strict: list[Constraint]) -> Assign
         t = sp.Dummy(real=True)
         eased = [replace(c, expr=c.expr - t) if c in strict else c for c in statement.constraints]
         floor = Constraint(-1 - t, sp.Dummy(real=True))
-        best = minimum(Statement(t, (*statement.variables, t), (*eased, floor), statement.domain))
+        best = minimum(
+            ProgramStatement(t, (*statement.variables, t), (*eased, floor), statement.domain)
+        )
         if compare(best.value, sp.S.Zero) >= 0:
             return None
         if best.point is None:
@@ -177,7 +179,7 @@ def _strictly_feasible(statement: Statement, strict: list[Constraint]) -> Assign
         return best.point
 
 
-def _if_convex(statement: Statement) -> Minimum | None:
+def _if_convex(statement: ProgramStatement) -> Minimum | None:
     """A KKT point closes the gap, and so does a compact set of optima."""
     if not proved_convex(statement):
         return None
@@ -198,11 +200,11 @@ def _if_convex(statement: Statement) -> Minimum | None:
     return None
 
 
-def _negated(statement: Statement, piece: Piece) -> Statement:
-    return Statement.of(-piece.value, statement.multipliers(), piece.facts)
+def _negated(statement: ProgramStatement, piece: Piece) -> ProgramStatement:
+    return ProgramStatement.of(-piece.value, statement.multipliers(), piece.facts)
 
 
-def _at_peak(statement: Statement) -> Minimum | None:
+def _at_peak(statement: ProgramStatement) -> Minimum | None:
     """The dual function is concave, so a KKT point of a piece is that piece's highest point."""
     parts = [_negated(statement, piece) for piece in dual_function(statement)]
     if len(statement.multipliers()) < 2 or any(map(roots_in, parts)):
@@ -216,7 +218,7 @@ def _at_peak(statement: Statement) -> Minimum | None:
     return replace(best, value=-best.value)
 
 
-def _must_peak(statement: Statement) -> bool:
+def _must_peak(statement: ProgramStatement) -> bool:
     """Return whether L falls along every ray of multipliers, at some point of the domain."""
     penalty = statement.lagrangian() - statement.objective
     points = list(trial_points(statement.variables, MOST_SAMPLES))
@@ -229,12 +231,12 @@ def _must_peak(statement: Statement) -> bool:
     return all(impossible((*cone, Fact(multiplier, side))) for multiplier, side in rays)
 
 
-def _piece_by_piece(statement: Statement) -> Minimum:
+def _piece_by_piece(statement: ProgramStatement) -> Minimum:
     best = least(minimum(_negated(statement, piece)) for piece in dual_function(statement))
     return replace(best, value=-best.value)
 
 
-def _by_slater(statement: Statement) -> Minimum | None:
+def _by_slater(statement: ProgramStatement) -> Minimum | None:
     """Slater's theorem gives d* = p*, and says that it is attained but not where."""
     if not proved_convex(statement) or _slater_point(statement) is None:
         return None

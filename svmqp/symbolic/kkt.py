@@ -16,17 +16,17 @@ from svmqp.symbolic.facts import (
     substituted,
 )
 from svmqp.symbolic.rules import Rewrite
-from svmqp.symbolic.statement import Constraint, Statement, with_abs
+from svmqp.symbolic.statement import Constraint, ProgramStatement, with_abs
 from svmqp.symbolic.systems import Branch, Choice, branches
 
 
-def kkt_branches(statement: Statement, *extra: Fact) -> Iterator[Branch]:
+def kkt_branches(statement: ProgramStatement, *extra: Fact) -> Iterator[Branch]:
     """Yield branches that cover the KKT points at which `extra` holds.
 
     At a kink of |u| the slope may be anything in [−1, 1]. A closed edge of the domain gets a
     multiplier of its own, so that x minimises L over the domain to first order.
     """
-    edges = Statement.of(sp.S.Zero, statement.variables, statement.domain)
+    edges = ProgramStatement.of(sp.S.Zero, statement.variables, statement.domain)
     whole = replace(
         statement, constraints=(*statement.constraints, *edges.constraints), domain=edges.domain
     )

@@ -9,10 +9,10 @@ from svmqp.symbolic.facts import Assignment
 from svmqp.symbolic.sums import i, n, normal
 from svmqp.symbolic.svm import RowNotation
 from svmqp.textbook.algebra import Atom, Expr, Role, constant
-from svmqp.textbook.functions import Condition, replaced
+from svmqp.textbook.functions import Proviso, replaced
 from svmqp.textbook.machines import Variant, machine_primal
 from svmqp.textbook.minimising import Least
-from svmqp.textbook.primal import Constraint
+from svmqp.textbook.primal import Restriction
 from svmqp.textbook.working import work
 
 
@@ -52,12 +52,12 @@ class SymbolicMachine:
             return terms
         return [k * sp.Sum(term, (i, 1, n)) for k, term in (t.as_coeff_Mul() for t in terms)]
 
-    def pairs(self, c: Constraint) -> list[tuple[sp.Expr, sp.Expr]]:
+    def pairs(self, c: Restriction) -> list[tuple[sp.Expr, sp.Expr]]:
         """Return each row's multiplier, and what the constraint keeps at or below zero."""
         entries = self.notation.in_order if self.variant.tube and not c.floors else self.each
         return list(zip(self.each(c.multiplier.expr), entries(c.expr), strict=True))
 
-    def relations(self, c: Constraint) -> list[sp.Rel]:
+    def relations(self, c: Restriction) -> list[sp.Rel]:
         """Return a constraint for each row, the way round that a textbook has it."""
         if self.variant.tube and not c.floors:
             pairs = zip(self.notation.in_order(c.left), self.each(c.right), strict=True)
@@ -102,7 +102,7 @@ class SymbolicMachine:
         """The dual's constraints, each with its multipliers on the left."""
         return [relation for c in self.working.dual.conditions for relation in self._relations(c)]
 
-    def tight(self, c: Constraint) -> list[sp.Expr]:
+    def tight(self, c: Restriction) -> list[sp.Expr]:
         """Return what is zero for a row that meets its constraint exactly, with α off its cap."""
         values: dict[Atom, Expr] = {}
         for least in self.working.minima:
@@ -141,7 +141,7 @@ class SymbolicMachine:
     def _expanded(self, expr: Expr | None) -> list[sp.Expr]:
         return [] if expr is None else [normal(entry) for entry in self.each(expr)]
 
-    def _relations(self, c: Condition) -> list[sp.Rel]:
+    def _relations(self, c: Proviso) -> list[sp.Rel]:
         varying = c.expr.only(Role.MULTIPLIER)
         side = 1 if varying.coefficient > 0 else -1
         relation = sp.Eq if c.kind == "zero" else sp.Ge if side > 0 else sp.Le

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from svmqp.display import Formula, Prose, Step, separated
+from svmqp.render import Formula, Prose, Step, separated
 from svmqp.symbolic.answer import ExactValues
 from svmqp.symbolic.facts import ZERO, Assignment, Fact
 from svmqp.symbolic.machine import SymbolicMachine
 from svmqp.symbolic.ordering import Partial, Written, ordered_terms, starred
-from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector, i, j, n, normal
+from svmqp.symbolic.sums import Dot, Feature, KernelValue, Row, Vector, i, j, n, normal
 from svmqp.symbolic.typesetting import Part, say, show
 from svmqp.textbook.linear import dot
 
@@ -131,7 +131,7 @@ def _primal(machine: SymbolicMachine, first_row: int) -> Items:
     if machine.notation.kernel:
         inner = Dot(Feature(Row(i)), Feature(Row(j)))
         words = "The rows are mapped to features, of which only {} is needed."
-        items.append(say(words, sp.Eq(Kernel(Row(i), Row(j)), inner, evaluate=False)))
+        items.append(say(words, sp.Eq(KernelValue(Row(i), Row(j)), inner, evaluate=False)))
     if machine.variant.power == 2:
         words = "A negative {} costs more than zero does and helps nothing, so it needs no bound."
         items.append(say(words, XI))

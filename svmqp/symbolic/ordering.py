@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 
-from svmqp.symbolic.sums import Dot, Kernel
+from svmqp.symbolic.sums import Dot, KernelValue
 
 # Factors are written in the textbook's order: α before y before x, and sums last.
 _LETTER_ORDER = {"alpha": 1, "lambda": 1, "beta": 1, "nu": 1, "mu": 1, "s": 2, "y": 4, "xi": 5}
@@ -59,7 +59,7 @@ def _term_key(term: sp.Expr) -> tuple[Any, ...]:
     names = names.replace("*", "~")  # α comes before α*.
     letters = {symbol.name.split("_")[0] for symbol in shape.atoms(sp.Symbol)}
     rank = -1 if "w" in letters else {"b": 1, "xi": 2}.get("".join(letters), 0)
-    return term.is_number, not shape.has(Dot, Kernel), -degree, shape.has(sp.Sum), rank, names
+    return term.is_number, not shape.has(Dot, KernelValue), -degree, shape.has(sp.Sum), rank, names
 
 
 def factor_key(factor: sp.Expr) -> tuple[Any, ...]:

@@ -11,9 +11,9 @@ from typing import Any
 
 import sympy as sp
 
-from svmqp.display import printable
-from svmqp.display.notation import RAISED
 from svmqp.errors import InputError, TooLargeError
+from svmqp.render import printable
+from svmqp.render.notation import RAISED
 
 LONGEST_TEXT = 2000
 # SymPy works powers out at once, so 9**9**9 has to be refused before it is built.

@@ -10,9 +10,9 @@ from sympy.printing.latex import LatexPrinter, greek_letters_set
 from sympy.printing.precedence import PRECEDENCE, precedence
 from sympy.printing.str import StrPrinter
 
-from svmqp.display import printable, subscript, upright
+from svmqp.render import printable, subscript, upright
 from svmqp.symbolic.ordering import Partial, Written, factor_key, ordered_terms, unsigned
-from svmqp.symbolic.sums import Dot, Feature, Kernel, Row, Vector
+from svmqp.symbolic.sums import Dot, Feature, KernelValue, Row, Vector
 
 LONGEST_INTEGER = 10**12
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -191,7 +191,7 @@ class _Text(_Layout, StrPrinter):  # type: ignore[misc]
             return f"x{subscript(parts[0])}"
         if isinstance(expr, Dot):
             return f"‖{parts[0]}‖²" if parts[0] == parts[1] else "·".join(parts)
-        name = {Feature: "φ", Kernel: "K"}.get(expr.func, expr.func.__name__)
+        name = {Feature: "φ", KernelValue: "K"}.get(expr.func, expr.func.__name__)
         return f"{name}({', '.join(parts)})"
 
 
@@ -246,7 +246,7 @@ class _Latex(_Layout, LatexPrinter):  # type: ignore[misc]
         if isinstance(expr, Partial):
             top, bottom = (rf"\partial {self._print(part)}" for part in expr.args)
             return self.fraction(top, bottom, True)
-        if not isinstance(expr, Row | Dot | Feature | Kernel):
+        if not isinstance(expr, Row | Dot | Feature | KernelValue):
             return str(super()._print_Function(expr, exp))
         parts = [self._print(part) for part in expr.args]
         if isinstance(expr, Row):

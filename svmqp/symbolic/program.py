@@ -7,8 +7,8 @@ from typing import Any, TypeVar, cast
 
 import sympy as sp
 
-from svmqp.display import Block, Document, Step
 from svmqp.errors import InputError
+from svmqp.render import Block, Document, Step
 from svmqp.symbolic import duality, working
 from svmqp.symbolic.errors import NoClosedFormError
 from svmqp.symbolic.facts import Fact, Facts

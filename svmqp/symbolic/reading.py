@@ -8,8 +8,8 @@ from typing import Any
 
 import sympy as sp
 
-from svmqp.display import printable
 from svmqp.errors import InputError, TooLargeError
+from svmqp.render import printable
 from svmqp.symbolic.exact import UNDEFINED
 from svmqp.symbolic.facts import (
     ANY,
@@ -25,7 +25,7 @@ from svmqp.symbolic.facts import (
 )
 from svmqp.symbolic.linear import implies
 from svmqp.symbolic.parsing import parse
-from svmqp.symbolic.statement import Constraint, Statement, with_abs
+from svmqp.symbolic.statement import Constraint, ProgramStatement, with_abs
 
 MOST_VARIABLES = 20
 MOST_CONSTRAINTS = 40
@@ -38,7 +38,7 @@ Names = dict[sp.Symbol, sp.Symbol]
 
 def read(
     objective: Any, inequalities: Any, equalities: Any, variables: Any, domain: Any
-) -> tuple[Statement, Names]:
+) -> tuple[ProgramStatement, Names]:
     """Return the statement in real symbols, and the user's symbol for each of them."""
     inputs = [_items(part) for part in (objective, inequalities, equalities, domain)]
     declared = None if variables is None else _declared(variables)
@@ -63,7 +63,9 @@ def read(
     given = tuple(fact for fact in facts if fact not in inside)
     names = {inner: outer for outer, inner in real.items()}
     names |= {c.multiplier: sp.Symbol(c.multiplier.name) for c in constraints}
-    return Statement(goal, chosen, constraints, inside, given, _edges(formulas, stated)), names
+    return ProgramStatement(
+        goal, chosen, constraints, inside, given, _edges(formulas, stated)
+    ), names
 
 
 def _edges(formulas: tuple[sp.Expr, ...], stated: Facts) -> tuple[sp.log, ...]:

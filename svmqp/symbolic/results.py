@@ -6,8 +6,8 @@ from typing import Any
 
 import sympy as sp
 
-from svmqp.display import Block, Document, Formula, Step, listed, separated
 from svmqp.errors import InputError
+from svmqp.render import Block, Document, Formula, Step, listed, separated
 from svmqp.symbolic.exact import tidy
 from svmqp.symbolic.facts import Assignment, Fact, Facts, natural_domain, simplified, substituted
 from svmqp.symbolic.ordering import Partial, starred

@@ -34,7 +34,7 @@ class Constraint:
 
 
 @dataclass(frozen=True)
-class Statement:
+class ProgramStatement:
     """Minimise `objective` over the `variables` in `domain`, subject to `constraints`.
 
     Any other symbol is a parameter, of which `given` is known. `edges` are the logarithms that
@@ -50,7 +50,9 @@ class Statement:
     edges: tuple[sp.log, ...] = ()
 
     @classmethod
-    def of(cls, objective: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> "Statement":
+    def of(
+        cls, objective: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts
+    ) -> "ProgramStatement":
         """Return the problem whose constraints are the closed `facts`, and domain the rest."""
         implicit = natural_domain(objective, *(fact.expr for fact in facts))
         facts = tuple(dict.fromkeys((*(f for f in implicit if f.expr.has(*variables)), *facts)))
@@ -86,7 +88,7 @@ class Statement:
         opened = {Fact(edge.args[0], POSITIVE) for edge in self.edges}
         return tuple(Fact(f.expr, NONNEGATIVE) if f in opened else f for f in self.domain)
 
-    def face(self, edge: sp.log) -> "Statement":
+    def face(self, edge: sp.log) -> "ProgramStatement":
         """Return the problem on the points at which this logarithm's argument is 0."""
         gone, (u,) = {edge: sp.S.Zero}, edge.args
         constraints = [replace(c, expr=c.expr.xreplace(gone)) for c in self.constraints]

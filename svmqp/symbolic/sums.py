@@ -31,7 +31,7 @@ class Feature(_Abstract):
     """φ(xᵢ), a row in the kernel's feature space."""
 
 
-class Kernel(_Abstract):
+class KernelValue(_Abstract):
     """K(xᵢ, xⱼ) = φ(xᵢ)·φ(xⱼ)."""
 
 
@@ -63,7 +63,7 @@ def with_kernel(expr: sp.Expr) -> sp.Expr:
     """Write each φ(u)·φ(v) as K(u, v)."""
     return expr.replace(
         lambda node: isinstance(node, Dot) and all(isinstance(a, Feature) for a in node.args),
-        lambda node: Kernel(*(feature.args[0] for feature in node.args)),
+        lambda node: KernelValue(*(feature.args[0] for feature in node.args)),
     )
 
 

@@ -15,7 +15,7 @@ from svmqp.symbolic.sums import (
     INDICES,
     Dot,
     Feature,
-    Kernel,
+    KernelValue,
     Row,
     Vector,
     n,
@@ -147,7 +147,9 @@ def with_numbers(problem: Problem, first_row: int) -> RowNotation:
         return RowNotation(False, rows, data | {"X": by_row(space.X)})
     K = space.gram(np.arange(len(rows)), np.arange(len(rows)))
     gram = {
-        Kernel(Row(rows[row]), Row(rows[column])): rational(K[min(row, column), max(row, column)])
+        KernelValue(Row(rows[row]), Row(rows[column])): rational(
+            K[min(row, column), max(row, column)]
+        )
         for row, column in np.ndindex(K.shape)
     }
     return RowNotation(True, rows, data, gram, bool(space.entry_error or space.shift))

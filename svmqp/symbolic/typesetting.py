@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import sympy as sp
 
-from svmqp import display
-from svmqp.display import Formula, Maths, Prose
+from svmqp import render
+from svmqp.render import Formula, Maths, Prose
 from svmqp.symbolic.ordering import Written, ordered_terms, unsigned
 from svmqp.symbolic.printing import as_latex, as_text
 
@@ -23,7 +23,7 @@ def as_maths(expr: sp.Basic) -> Maths:
 
 def say(words: str, *maths: sp.Basic) -> Prose:
     """Return a paragraph in which each {} stands for the next of `maths`."""
-    return display.say(words, *map(as_maths, maths))
+    return render.say(words, *map(as_maths, maths))
 
 
 def show(*parts: Part, lead: str = "") -> Formula:

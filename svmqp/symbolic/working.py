@@ -16,14 +16,14 @@ from svmqp.symbolic.pieces import Piece, agree
 from svmqp.symbolic.readable import neat
 from svmqp.symbolic.results import ActiveSet
 from svmqp.symbolic.search import member
-from svmqp.symbolic.statement import Statement, with_abs
+from svmqp.symbolic.statement import ProgramStatement, with_abs
 from svmqp.symbolic.systems import Branch
 
 # With more inequalities than this, only the active sets that hold a KKT point are worked.
 MOST_WORKED = 4
 
 
-def factored(statement: Statement, pieces: Sequence[Piece]) -> list[Piece]:
+def factored(statement: ProgramStatement, pieces: Sequence[Piece]) -> list[Piece]:
     """Return g with the terms that come from completing squares in x left as squares."""
     found = []
     for piece in pieces:
@@ -34,7 +34,7 @@ def factored(statement: Statement, pieces: Sequence[Piece]) -> list[Piece]:
     return found
 
 
-def _squares(statement: Statement, known: Facts) -> Iterator[sp.Expr]:
+def _squares(statement: ProgramStatement, known: Facts) -> Iterator[sp.Expr]:
     """Yield −b²/(4a) for each variable in turn in which L is a·x² + b·x + c with a > 0."""
     rest, variables = statement.lagrangian(), statement.variables
     for x in variables:
@@ -46,13 +46,15 @@ def _squares(statement: Statement, known: Facts) -> Iterator[sp.Expr]:
             yield sp.factor(-(b.xreplace(dict.fromkeys(variables, sp.S.Zero)) ** 2) / (4 * a))
 
 
-def minimisers(statement: Statement, pieces: Sequence[Piece]) -> list[tuple[Assignment, Facts]]:
+def minimisers(
+    statement: ProgramStatement, pieces: Sequence[Piece]
+) -> list[tuple[Assignment, Facts]]:
     """Return stationary points x(α) that are shown to minimise L, each with its conditions."""
     lagrangian, variables = statement.lagrangian(), statement.variables
     found = []
     for piece in pieces:
         known, cases = (*statement.given, *piece.facts), []
-        inner = Statement(lagrangian, variables, (), statement.domain, known)
+        inner = ProgramStatement(lagrangian, variables, (), statement.domain, known)
         convex = proved_convex(inner)
         for branch in kkt_branches(inner):
             facts = essential(branch.facts, known)
@@ -66,7 +68,7 @@ def minimisers(statement: Statement, pieces: Sequence[Piece]) -> list[tuple[Assi
     return found
 
 
-def active_sets(statement: Statement, sign: int) -> list[ActiveSet]:
+def active_sets(statement: ProgramStatement, sign: int) -> list[ActiveSet]:
     """Return the KKT equations under each guess of the active inequalities, with what follows.
 
     `sign` is −1 if the user's L is the negative of this one.
@@ -81,7 +83,7 @@ def active_sets(statement: Statement, sign: int) -> list[ActiveSet]:
     return [_worked(statement, guess, sign) for guess in guesses]
 
 
-def _worked(statement: Statement, active: tuple[int, ...], sign: int) -> ActiveSet:
+def _worked(statement: ProgramStatement, active: tuple[int, ...], sign: int) -> ActiveSet:
     """Solve with the active inequalities as equations and without the others, then test those."""
     kept = [c for k, c in enumerate(statement.constraints) if c.equality or k in active]
     guess = replace(statement, constraints=tuple(replace(c, equality=True) for c in kept))

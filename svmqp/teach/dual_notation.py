@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from svmqp.display import quoted, subscript
-from svmqp.display.notation import RAISED
 from svmqp.errors import InputError, TooLargeError
+from svmqp.render import quoted, subscript
+from svmqp.render.notation import RAISED
 from svmqp.symbolic.parsing import LONGEST_TEXT, parse
 from svmqp.teach.exercise_answers import DASHES, LARGEST
 from svmqp.teach.exercise_grading import DualForm

@@ -10,8 +10,8 @@ import numpy as np
 
 from svmqp.core.arithmetic import Vector, fractions, rationals
 from svmqp.core.inputs import read_numbers
-from svmqp.display import counted, quoted
 from svmqp.errors import InputError
+from svmqp.render import counted, quoted
 from svmqp.teach.polytope import between, has_point
 
 PLACES = 3

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.arithmetic import Vector, floats, fractions
-from svmqp.display import Block, Table
+from svmqp.render import Block, Table
 from svmqp.teach.exercise_answers import Given, Optima
 from svmqp.teach.exercise_data import pick, picks
 from svmqp.teach.exercise_programs import on_objective

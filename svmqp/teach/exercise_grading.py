@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from svmqp.check.condition import Judged
 from svmqp.core.arithmetic import Vector
-from svmqp.display import Block, Displayable, Heading, listed
 from svmqp.errors import InputError, require
+from svmqp.render import Block, Displayable, Heading, listed
 from svmqp.teach.exercise_answers import PLACES, Given, Optima, read_part
 
 DUAL = "dual"

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.arithmetic import Vector, floats, fractions
-from svmqp.display import Block
+from svmqp.render import Block
 from svmqp.teach.exercise_answers import Given, Optima
 from svmqp.teach.exercise_data import pick, picks, sample
 from svmqp.teach.exercise_grading import DualForm

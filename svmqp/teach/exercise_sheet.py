@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmqp.display import Block, Table, counted
+from svmqp.render import Block, Table, counted
 from svmqp.teach.exercise_key import Key
 from svmqp.teach.exercise_writing import PRECISION, combination, in_brackets, indexed, shown, signed
 

@@ -10,10 +10,10 @@ import numpy as np
 from svmqp.core.arithmetic import fraction, fractions, rationals
 from svmqp.core.inputs import read_numbers
 from svmqp.core.machines import SVMProblem
-from svmqp.display import Block
 from svmqp.errors import InputError, NotCertifiedError, TooLargeError
 from svmqp.pipeline.checking import check_kkt
 from svmqp.pipeline.solving import solve
+from svmqp.render import Block
 from svmqp.teach import exercise_hints, exercise_sheet
 from svmqp.teach.exercise_answers import Given, Optima
 from svmqp.teach.exercise_grading import DualForm

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from svmqp.display import Formula, listed, maths, subscript
+from svmqp.render import Formula, listed, maths, subscript
 
 PRECISION = "Give fractions, or decimals rounded to three places."
 

@@ -7,8 +7,8 @@ from numbers import Integral
 from random import Random
 from typing import Any
 
-from svmqp.display import Block, Document, Title, as_latex, as_markdown, as_text, typeset
 from svmqp.errors import InputError
+from svmqp.render import Block, Document, Title, as_latex, as_markdown, as_text, typeset
 from svmqp.teach.exercise_data import RECIPES, draw
 from svmqp.teach.exercise_gap import GapTask, draw_gap
 from svmqp.teach.exercise_grading import DUAL, ExerciseTask, Grade, grade

@@ -21,7 +21,7 @@ from svmqp.optima.separation import require_separable
 from svmqp.pipeline.checking import check_kkt
 from svmqp.pipeline.job import is_auto
 from svmqp.pipeline.verification import verify
-from svmqp.plots.fit import Fit, is_answered
+from svmqp.plots.fit import Drawn, is_answered
 from svmqp.restating import kernel_settings
 from svmqp.solvers.registry import find_solver
 from svmqp.solvers.smo import Step, smo_steps
@@ -51,7 +51,7 @@ class Outcome(Judged):
 
     headline: str
     detail: str = ""
-    fit: Fit | None = None
+    fit: Drawn | None = None
     certificate: Certificate | None = None
     witness: Witness | None = None
     pair: tuple[int, ...] = ()
@@ -151,7 +151,7 @@ class Board:
         how = " and ".join(f"{side.solver} solved the {side.form}" for side in sides)
         detail = f"{sentence} Here {how}{' (unpolished)' * raw}."
         cited = _failing(*(each.certificate for each in (result, *sides)))
-        return Outcome(headline, detail, Fit.of(result), result.certificate, cited=cited)
+        return Outcome(headline, detail, Drawn.of(result), result.certificate, cited=cited)
 
     def step(self, count: int = 1) -> None:
         """Move `count` more pairs of multipliers by SMO. After any change it starts from α = 0."""
@@ -175,7 +175,7 @@ def _after(problem: SVMProblem, step: Step, taken: int) -> Outcome:
     headline = f"SMO step {taken}: {'VERIFIED' if proof.ok else 'not verified yet'}"
     detail = f"It moved the multipliers of rows {step.i} and {step.j}, which are boxed. "
     detail += ALONE if proof.ok else f"Still, {proof.reason}."
-    pair, fit = (step.i, step.j), Fit(problem, answer, proof.ok)
+    pair, fit = (step.i, step.j), Drawn(problem, answer, proof.ok)
     return Outcome(headline, detail, fit, proof, pair=pair, cited=pair + _failing(proof))
 
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.widgets import Button, CheckButtons, RadioButtons, Slider
 
-from svmqp.display import number
 from svmqp.plots.style import BLUE, LITERAL
+from svmqp.render import number
 from svmqp.solvers.registry import is_installed
 from svmqp.teach.explorer_board import KERNELS, Board
 from svmqp.teach.explorer_figure import box, spot

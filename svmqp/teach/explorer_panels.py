@@ -17,12 +17,12 @@ from svmqp.check import condition as names
 from svmqp.check.certificate import Certificate
 from svmqp.core.arithmetic import Vector
 from svmqp.core.machines import SVMProblem
-from svmqp.display import number
 from svmqp.plots import style
-from svmqp.plots.fit import Fit
+from svmqp.plots.fit import Drawn
 from svmqp.plots.hulls import CLOSEST, COMMON, draw_closest, draw_common, draw_hulls
 from svmqp.plots.marks import draw_levels, draw_points, is_crowded, level_keys, support_key
 from svmqp.plots.slackness import MARGIN_LABEL, draw_allowed
+from svmqp.render import number
 from svmqp.teach.explorer_board import Board, Outcome
 from svmqp.teach.explorer_figure import box, spot
 
@@ -137,7 +137,7 @@ class Panels:
             marks += ax.plot(*moved, "s", ms=23, mfc="none", mec=style.RED, mew=1.5, gid="pair")
         return marks
 
-    def _paint_slackness(self, fit: Fit | None) -> list[Artist]:
+    def _paint_slackness(self, fit: Drawn | None) -> list[Artist]:
         self._largest.set_text("")
         if fit is None or not fit.alpha.max() > 0:
             return []

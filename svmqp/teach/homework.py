@@ -13,9 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from svmqp.display import Block, Heading, Table, Title, as_csv, as_text, listed, quoted
 from svmqp.errors import InputError
 from svmqp.io.writing import FilePath
+from svmqp.render import Block, Heading, Table, Title, as_csv, as_text, listed, quoted
 from svmqp.teach.exercise_grading import DUAL
 from svmqp.teach.exercises import SVM_KINDS, Exercise, Sheet, exercise
 from svmqp.teach.roster import Student

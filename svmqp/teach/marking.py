@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from svmqp.display import Table, counted, listed, number
 from svmqp.errors import InputError
 from svmqp.io.numerals import is_gap
+from svmqp.render import Table, counted, listed, number
 from svmqp.teach.exercise_grading import UnreadableError
 from svmqp.teach.exercises import Exercise
 from svmqp.teach.homework import Homework

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from svmqp.check.condition import Judged
-from svmqp.display import Block, Displayable, Table, counted, listed, quoted
 from svmqp.errors import InputError
+from svmqp.render import Block, Displayable, Table, counted, listed, quoted
 from svmqp.symbolic.parsing import parse
 from svmqp.teach.exercise_answers import ROUNDING
 

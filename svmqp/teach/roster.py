@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from svmqp.display import printable, quoted
 from svmqp.errors import InputError, TooLargeError
 from svmqp.io.dialect import Dialect
 from svmqp.io.formats.detect import UNREAD, read_table
 from svmqp.io.formats.records import records
 from svmqp.io.formats.source import as_utf8, open_source
 from svmqp.io.names import fold, tidy
+from svmqp.render import printable, quoted
 
 MOST_STUDENTS = 5000
 # The header is sought among this many of the first lines.

@@ -12,9 +12,9 @@ from svmqp.auditing.diagnosis import diagnose
 from svmqp.check.condition import BALANCE, DUAL_FEASIBILITY, STATIONARITY, Judged
 from svmqp.core.arithmetic import Vector
 from svmqp.core.machines import SVMProblem
-from svmqp.display import Block, Displayable, Heading, Table, number
 from svmqp.errors import InputError, require_tolerance
 from svmqp.pipeline.checking import check_kkt
+from svmqp.render import Block, Displayable, Heading, Table, number
 from svmqp.teach.exercise_data import picks, sample
 
 # The relative gap that passes. A simplified SMO stops when a few random pairs fail to move, which

@@ -10,8 +10,8 @@ from math import inf
 from svmqp.textbook.algebra import Atom, Expr, UnreachedError, constant
 from svmqp.textbook.functions import (
     TABLE,
-    Condition,
     Conjugate,
+    Proviso,
     apply,
     ball,
     condition,
@@ -35,7 +35,7 @@ def largest(u: Expr) -> Expr:
     return norm(u, inf)
 
 
-def _box(u: Expr, radius: Expr) -> Condition:
+def _box(u: Expr, radius: Expr) -> Proviso:
     return ball(u, largest, radius.shaped(())) if radius.uniform else ball(u, absolute, radius)
 
 

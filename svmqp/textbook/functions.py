@@ -12,7 +12,7 @@ from svmqp.textbook.algebra import Atom, Expr, Role, Symbol, added, constant
 
 
 @dataclass(frozen=True)
-class Condition:
+class Proviso:
     """`expr` = 0, `expr` ≥ 0, `expr` ⪰ 0, or the ball norm(`expr`) ≤ `radius`.
 
     `price` stands for the condition's own multiplier, from which primal variables are read.
@@ -35,7 +35,7 @@ class Condition:
         """Return the left side of a ball."""
         return self.norm(self.expr) if self.norm else self.expr
 
-    def replaced(self, values: Mapping[Atom, Expr]) -> "Condition":
+    def replaced(self, values: Mapping[Atom, Expr]) -> "Proviso":
         """Return the condition with `values` put in."""
         expr, radius = replaced(self.expr, values), replaced(self.radius, values)
         if expr is self.expr and radius is self.radius:
@@ -54,7 +54,7 @@ class Conjugate:
     """The supremum of ⟨u, z⟩ − W·φ(z) over z: its `value`, where it is finite, and its z."""
 
     value: Expr
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[Proviso, ...] = ()
     point: Expr | None = None
 
 
@@ -111,12 +111,12 @@ _KNOWN: dict[tuple[str, Any], int] = {
 }
 
 
-def condition(kind: Literal["zero", "nonneg", "psd", "ball"], expr: Expr) -> Condition:
+def condition(kind: Literal["zero", "nonneg", "psd", "ball"], expr: Expr) -> Proviso:
     """Return a condition with a price of its own."""
-    return Condition(kind, expr, Symbol(Role.MULTIPLIER, expr.shape))
+    return Proviso(kind, expr, Symbol(Role.MULTIPLIER, expr.shape))
 
 
-def ball(expr: Expr, norm: Callable[[Expr], Expr], radius: Expr) -> Condition:
+def ball(expr: Expr, norm: Callable[[Expr], Expr], radius: Expr) -> Proviso:
     """Return the condition norm(expr) ≤ radius."""
     return replace(condition("ball", expr), radius=radius, norm=norm)
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from svmqp.display import Block, Maths, Prose, prose, quoted, say, separated
+from svmqp.render import Block, Maths, Prose, prose, quoted, say, separated
 from svmqp.textbook.algebra import Role, Symbol, in_order, inside
-from svmqp.textbook.primal import Constraint
+from svmqp.textbook.primal import Restriction
 from svmqp.textbook.printing import shown
 from svmqp.textbook.relations import Line, column, condition_lines, constraint_line
 from svmqp.textbook.working import Working
@@ -66,7 +66,7 @@ def legend(working: Working, pages: str) -> list[Block]:
     return [*items, Prose(tuple(words))] if words else items
 
 
-def multipliers(constraints: Sequence[Constraint]) -> list[Block]:
+def multipliers(constraints: Sequence[Restriction]) -> list[Block]:
     """Return each constraint's multiplier, with its sign."""
     rows: list[Line] = []
     for c in constraints:

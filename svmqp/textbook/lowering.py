@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from svmqp.textbook import matrices
 from svmqp.textbook.algebra import Atom, Expr, Role, Symbol, added, constant, product
-from svmqp.textbook.functions import Condition
+from svmqp.textbook.functions import Proviso
 from svmqp.textbook.linear import outer
 from svmqp.textbook.table import TABLE
 
@@ -50,7 +50,7 @@ class Lowering:
         result = reduce(add, terms) if terms else cp.Constant(0)
         return result * np.ones(expr.shape) if full and result.shape != expr.shape else result
 
-    def condition(self, c: Condition) -> tuple[list[cp.Constraint], Callable[[], Any] | None]:
+    def condition(self, c: Proviso) -> tuple[list[cp.Constraint], Callable[[], Any] | None]:
         """Return a condition's constraints, and how to read its price once they are solved."""
         if c.kind == "ball":
             return self._ball(c)
@@ -71,7 +71,7 @@ class Lowering:
             )
         return [one], lambda: one.dual_value
 
-    def _ball(self, c: Condition) -> tuple[list[cp.Constraint], Callable[[], Any] | None]:
+    def _ball(self, c: Proviso) -> tuple[list[cp.Constraint], Callable[[], Any] | None]:
         """A box is two bounds and a round ball a cone, since their multipliers give the primal."""
         u, radius, size = self(c.expr), self(c.radius), c.size()
         shape = size.atoms[0] if len(size.atoms) == 1 else None

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from svmqp.textbook.algebra import Expr, Role, Symbol, UnreachedError, added, constant
-from svmqp.textbook.functions import Condition, apply, condition, of_matrix
+from svmqp.textbook.functions import Proviso, apply, condition, of_matrix
 from svmqp.textbook.linear import diagonal_matrix, dot, matmul, sym
 from svmqp.textbook.lowering import is_definite
-from svmqp.textbook.primal import Primal, sorted_terms
+from svmqp.textbook.primal import Minimisation, sorted_terms
 from svmqp.textbook.restating import QUADRATICS, Use, use_of
 from svmqp.textbook.table import TABLE
 
@@ -37,7 +37,7 @@ class Least:
     slope: Expr
     rule: str
     value: Expr
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[Proviso, ...] = ()
     point: Expr | None = None
     gradient: Expr | None = None
 
@@ -48,7 +48,7 @@ class Least:
         return None if self.point is None or prices & self.point.symbols else self.point
 
 
-def minima(primal: Primal) -> list[Least]:
+def minima(primal: Minimisation) -> list[Least]:
     """Return the infimum over each variable of a restated problem."""
     uses = defaultdict(list)
     for atom, weight in primal.terms.weights.items():

@@ -7,10 +7,10 @@ from itertools import chain, count
 
 import numpy as np
 
-from svmqp.display import Maths, printable, subscript, upright
-from svmqp.display.notation import GREEK
+from svmqp.render import Maths, printable, subscript, upright
+from svmqp.render.notation import GREEK
 from svmqp.textbook.algebra import Role, Symbol
-from svmqp.textbook.primal import Constraint
+from svmqp.textbook.primal import Restriction
 
 # More unnamed data of one kind than this share a letter and are numbered.
 MOST_LETTERS = 4
@@ -70,7 +70,7 @@ class Names:
             stem = letter.rstrip("'")
             symbol.name = f"{stem}_{number}{letter[len(stem) :]}" if symbols[1:] else letter
 
-    def give(self, symbols: Iterable[Symbol], constraints: Sequence[Constraint]) -> None:
+    def give(self, symbols: Iterable[Symbol], constraints: Sequence[Restriction]) -> None:
         """Name every symbol: the user's own first, then variables, multipliers and data."""
         symbols = list(dict.fromkeys([*symbols, *(c.multiplier for c in constraints)]))
         for constraint in (c for c in constraints if c.place is not None):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from fractions import Fraction
 
-from svmqp.display import Maths, subscript
+from svmqp.render import Maths, subscript
 
 # A fraction with a larger denominator is shown as a decimal.
 LARGEST_DENOMINATOR = 1000
@@ -25,32 +25,34 @@ class Binding(IntEnum):
 
 
 @dataclass(frozen=True)
-class Piece(Maths):
+class Typeset(Maths):
     """Mathematics that knows when it needs brackets, and whether it needs space around it."""
 
     binding: Binding = Binding.TIGHT
     wordy: bool = False
 
 
-ONES = Piece("𝟏", r"\mathbf{1}")
+ONES = Typeset("𝟏", r"\mathbf{1}")
 
 
-def fill(text: str, latex: str, *args: Piece, binding: Binding = Binding.TIGHT) -> Piece:
+def fill(text: str, latex: str, *args: Typeset, binding: Binding = Binding.TIGHT) -> Typeset:
     """Put pieces into a template for text and one for LaTeX."""
     texts, latexes = (arg.text for arg in args), (arg.latex for arg in args)
     wordy = any(arg.wordy for arg in args) or text[:2].isalpha()
-    return Piece(text.format(*texts), latex.format(*latexes), binding, wordy)
+    return Typeset(text.format(*texts), latex.format(*latexes), binding, wordy)
 
 
-def held(piece: Piece, binding: Binding) -> Piece:
+def held(piece: Typeset, binding: Binding) -> Typeset:
     """Put brackets around a piece that binds less firmly than this."""
     if piece.binding >= binding:
         return piece
     tall = r"\sum" in piece.latex or r"\frac" in piece.latex
-    return Piece(f"({piece.text})", rf"\left({piece.latex}\right)" if tall else f"({piece.latex})")
+    return Typeset(
+        f"({piece.text})", rf"\left({piece.latex}\right)" if tall else f"({piece.latex})"
+    )
 
 
-def side_by_side(*pieces: Piece) -> Piece:
+def side_by_side(*pieces: Typeset) -> Typeset:
     """Return a product without signs."""
     *heads, last = pieces
     if not heads:
@@ -61,40 +63,40 @@ def side_by_side(*pieces: Piece) -> Piece:
     spaced = any(p.wordy for p in pieces) or last.binding == Binding.OPEN
     text = (" " if spaced else "").join(p.text for p in pieces)
     latex = (r"\, " if any(p.wordy for p in pieces) else " ").join(p.latex for p in pieces)
-    return Piece(text, latex, min(Binding.PRODUCT, pieces[-1].binding), spaced)
+    return Typeset(text, latex, min(Binding.PRODUCT, pieces[-1].binding), spaced)
 
 
-def numeral(value: Fraction, *, alone: bool) -> Piece:
+def numeral(value: Fraction, *, alone: bool) -> Typeset:
     """Return a positive number, to stand `alone` or before other factors."""
     p, q = value.numerator, value.denominator
     if q == 1 and p < 10**7:
-        return Piece(str(p), str(p))
+        return Typeset(str(p), str(p))
     if q <= LARGEST_DENOMINATOR and p < 100 and (q in (2, 4, 8) or 1000 % q):
         text = _VULGAR.get(value) or (f"{p}/{q}" if alone else f"({p}/{q})")
-        return Piece(text, rf"\tfrac{{{p}}}{{{q}}}", Binding.PRODUCT)
+        return Typeset(text, rf"\tfrac{{{p}}}{{{q}}}", Binding.PRODUCT)
     digits, _, power = f"{float(value):.6g}".partition("e")
     if not power:
-        return Piece(digits, digits)
+        return Typeset(digits, digits)
     power = str(int(power))
     text, latex = f"{digits}·10{power.translate(RAISED)}", rf"{digits} \cdot 10^{{{power}}}"
-    return Piece(text, latex, Binding.PRODUCT, wordy=True)
+    return Typeset(text, latex, Binding.PRODUCT, wordy=True)
 
 
-def base(piece: Piece) -> Piece:
+def base(piece: Typeset) -> Typeset:
     """Return a piece that can take a superscript."""
     return held(piece, Binding.TIGHT)
 
 
-def transposed(piece: Piece) -> Piece:
+def transposed(piece: Typeset) -> Typeset:
     """Return a piece with the mark of a transpose."""
     return fill("{0}ᵀ", r"{0}^\top", base(piece), binding=Binding.SCRIPTED)
 
 
-def indexed(piece: Piece, index: str) -> Piece:
+def indexed(piece: Typeset, index: str) -> Typeset:
     """Return a piece with a subscript: letters, numbers, or a range."""
     if "_{" in piece.latex and not piece.text.endswith(")"):
         piece = replace(piece, binding=Binding.SUM)
     piece = held(piece, Binding.TIGHT)
     plain = index.isdigit() or index in {"i", "j", "ij"}
     text = piece.text + (subscript(index) if plain else f"[{index}]")
-    return Piece(text, f"{piece.latex}_{{{index.replace('…', ':')}}}", wordy=piece.wordy)
+    return Typeset(text, f"{piece.latex}_{{{index.replace('…', ':')}}}", wordy=piece.wordy)

@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from svmqp.textbook.algebra import Atom, Expr, Role, Symbol, UnreachedError, added, constant
-from svmqp.textbook.functions import Condition, ball, condition, norm, replaced
+from svmqp.textbook.functions import Proviso, ball, condition, norm, replaced
 from svmqp.textbook.leaves import HUGE
 from svmqp.textbook.linear import LINEAR, adjoint, dot, sym, total, transpose
 from svmqp.textbook.loops import gathered, places, with_sums
@@ -28,7 +28,7 @@ Kind = Literal["≤", "=", "⪯", "cone"]
 
 
 @dataclass(frozen=True)
-class Constraint:
+class Restriction:
     """`left` ≤, = or ⪯ `right`, or the cone ‖left‖ ≤ right, whose `left` has the `partner`.
 
     `sources` are the user's constraints, one for each row if a loop made them, or the variable
@@ -68,7 +68,7 @@ class Constraint:
             return [(self.multiplier.expr, self.expr)]
         return [(self.multiplier.expr, -self.right), (self.partner.expr, -self.left)]
 
-    def signs(self) -> list[Condition]:
+    def signs(self) -> list[Proviso]:
         """Return what the multipliers must meet."""
         if self.partner is not None:
             rows = bool(self.right.shape)
@@ -88,14 +88,14 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Primal:
+class Minimisation:
     """Minimise `objective`, which is the negative of the user's if `sense` is −1.
 
     Each variable's `leaf` is the user's, and its `picks` the entry if it stands for only one.
     """
 
     objective: Expr
-    constraints: tuple[Constraint, ...]
+    constraints: tuple[Restriction, ...]
     variables: tuple[Symbol, ...]
     sense: int
 
@@ -105,7 +105,7 @@ class Primal:
         pairs = [pair for constraint in self.constraints for pair in constraint.products()]
         return sorted_terms([(constant(1), self.objective), *pairs])
 
-    def replaced(self, values: Mapping[Atom, Expr]) -> "Primal":
+    def replaced(self, values: Mapping[Atom, Expr]) -> "Minimisation":
         """Return the problem with `values` put in."""
         constraints = tuple(
             replace(c, left=replaced(c.left, values), right=replaced(c.right, values))
@@ -141,15 +141,17 @@ def sorted_terms(products: list[tuple[Expr, Expr]]) -> Terms:
     return Terms(slopes, weights, added(rest))
 
 
-def constrained(kind: Kind, left: Expr, right: Expr, letters: str = "") -> Constraint:
+def constrained(kind: Kind, left: Expr, right: Expr, letters: str = "") -> Restriction:
     """Return a constraint with a new multiplier."""
     shape = right.shape if kind == "cone" else left.shape or right.shape
     kind = "≤" if kind == "⪯" and not shape else kind
     sign = int(kind in {"≤", "cone"})
     multiplier = Symbol(Role.MULTIPLIER, shape, LETTERS[kind], sign=sign, symmetric=kind == "⪯")
     if kind == "cone":
-        return Constraint(kind, left, right, multiplier, Symbol(Role.MULTIPLIER, left.shape, "u v"))
-    constraint = Constraint(kind, left.shaped(shape), right.shaped(shape), multiplier)
+        return Restriction(
+            kind, left, right, multiplier, Symbol(Role.MULTIPLIER, left.shape, "u v")
+        )
+    constraint = Restriction(kind, left.shaped(shape), right.shaped(shape), multiplier)
     multiplier.letters = letters or (
         BOUND_LETTERS if kind == "≤" and constraint.floors else LETTERS[kind]
     )
@@ -158,7 +160,7 @@ def constrained(kind: Kind, left: Expr, right: Expr, letters: str = "") -> Const
     return constraint
 
 
-def read_primal(problem: cp.Problem) -> Primal:
+def read_primal(problem: cp.Problem) -> Minimisation:
     """Return a convex problem in the algebra, or raise `UnreachedError`."""
     first = {constraint.id: k for k, constraint in reversed(list(enumerate(problem.constraints)))}
     kept = sorted(first.values())
@@ -178,7 +180,7 @@ def read_primal(problem: cp.Problem) -> Primal:
         for node, rows in loops
     ]
     constraints += [c for variable in variables for c in _attributes(read, variable)]
-    return Primal(objective, tuple(constraints), tuple(variables), sense)
+    return Minimisation(objective, tuple(constraints), tuple(variables), sense)
 
 
 def _written_out(roots: list[Any]) -> tuple[dict[int, list[Symbol]], dict[int, Expr]]:
@@ -209,7 +211,7 @@ def _written_out(roots: list[Any]) -> tuple[dict[int, list[Symbol]], dict[int, E
     return scalars, entries
 
 
-def _constraint(read: Reader, node: Any) -> Constraint:
+def _constraint(read: Reader, node: Any) -> Restriction:
     kind, zero = type(node).__name__, constant(0)
     if kind in {"Inequality", "Equality"}:
         left, right = (read.spread(arg, node.shape) for arg in node.args)
@@ -229,7 +231,7 @@ def _constraint(read: Reader, node: Any) -> Constraint:
     raise UnreachedError(f"the constraint {kind}")
 
 
-def _attributes(read: Reader, variable: Symbol) -> Iterator[Constraint]:
+def _attributes(read: Reader, variable: Symbol) -> Iterator[Restriction]:
     leaf, x, zero = variable.leaf, variable.expr, constant(0)
     flags = leaf.attributes
     found: list[tuple[Kind, Expr, Expr]] = []

@@ -4,7 +4,7 @@ from fractions import Fraction
 from math import inf
 from typing import Any
 
-from svmqp.display import Maths, subscript
+from svmqp.render import Maths, subscript
 from svmqp.textbook.algebra import Atom, Expr, Role, Symbol, product
 from svmqp.textbook.arranging import arranged, by_rows, entry
 from svmqp.textbook.linear import transpose
@@ -13,7 +13,7 @@ from svmqp.textbook.pieces import (
     ONES,
     RAISED,
     Binding,
-    Piece,
+    Typeset,
     base,
     fill,
     held,
@@ -36,20 +36,20 @@ def parts(expr: Expr) -> list[str | Maths]:
             found.append(
                 fill("−{0}", "{{-}}{0}", piece, binding=Binding.SUM) if negative else piece
             )
-    return found or [Piece("0", "0")]
+    return found or [Typeset("0", "0")]
 
 
-def shown(expr: Expr) -> Piece:
+def shown(expr: Expr) -> Typeset:
     """Return the expression on one line."""
     pieces = parts(expr)
-    if len(pieces) == 1 and isinstance(pieces[0], Piece):
+    if len(pieces) == 1 and isinstance(pieces[0], Typeset):
         return pieces[0]
     text = " ".join(p if isinstance(p, str) else p.text for p in pieces)
     latex = " ".join(p.replace("−", "-") if isinstance(p, str) else p.latex for p in pieces)
-    return Piece(text, latex, Binding.SUM)
+    return Typeset(text, latex, Binding.SUM)
 
 
-def _term(term: Expr) -> Piece:
+def _term(term: Expr) -> Typeset:
     """Return a term without its sign."""
     k, pairs = abs(term.coefficient), term.factors()
     above = [(a, p) for a, p in pairs if p > 0]
@@ -63,21 +63,21 @@ def _term(term: Expr) -> Piece:
     numerator = over if over.text.startswith("Σ") else held(over, Binding.PRODUCT)
     text = f"{numerator.text}/{held(under, Binding.SCRIPTED).text}"
     if any(a.shape for a, _ in below):
-        return Piece(text, rf"\frac{{{over.latex}}}{{{under.latex}}}", Binding.ENTRYWISE)
+        return Typeset(text, rf"\frac{{{over.latex}}}{{{under.latex}}}", Binding.ENTRYWISE)
     if (above and all(a.role == Role.DATA and a.op != "entry" for a, _ in below)) or term.shape:
         body = held(_product(Fraction(1), above, ones=ones), Binding.OPEN)
         latex = rf"\frac{{{numeral(top, alone=True).latex}}}{{{under.latex}}} {body.latex}"
-        return Piece(text, latex, min(body.binding, Binding.ENTRYWISE))
+        return Typeset(text, latex, min(body.binding, Binding.ENTRYWISE))
     lone = _unbracketed(top, above) or over, _unbracketed(Fraction(bottom), below) or under
-    return Piece(text, rf"\frac{{{lone[0].latex}}}{{{lone[1].latex}}}", Binding.ENTRYWISE)
+    return Typeset(text, rf"\frac{{{lone[0].latex}}}{{{lone[1].latex}}}", Binding.ENTRYWISE)
 
 
-def _unbracketed(k: Fraction, pairs: list[tuple[Atom, int]]) -> Piece | None:
+def _unbracketed(k: Fraction, pairs: list[tuple[Atom, int]]) -> Typeset | None:
     alone = k == 1 and len(pairs) == 1 and pairs[0][1] == 1 and pairs[0][0].op == "group"
     return shown(pairs[0][0].args[0]) if alone else None
 
 
-def _product(k: Fraction, pairs: list[tuple[Atom, int]], *, ones: bool) -> Piece:
+def _product(k: Fraction, pairs: list[tuple[Atom, int]], *, ones: bool) -> Typeset:
     pairs = sorted(
         pairs, key=lambda pair: pair[0].op not in {"symbol", "entry"} and not pair[0].shape
     )
@@ -87,7 +87,7 @@ def _product(k: Fraction, pairs: list[tuple[Atom, int]], *, ones: bool) -> Piece
     if len(arrays) > 1:
         tight = [held(piece, Binding.SCRIPTED) for piece in arrays]
         text, latex = "∘".join(p.text for p in tight), r" \circ ".join(p.latex for p in tight)
-        arrays = [Piece(text, latex, Binding.ENTRYWISE)]
+        arrays = [Typeset(text, latex, Binding.ENTRYWISE)]
     pieces = scalars + arrays + [ONES] * ones
     if arrays or ones:
         pieces = [*(held(piece, Binding.SCRIPTED) for piece in pieces[:-1]), pieces[-1]]
@@ -101,7 +101,7 @@ def _product(k: Fraction, pairs: list[tuple[Atom, int]], *, ones: bool) -> Piece
     return side_by_side(number, *pieces)
 
 
-def _power(atom: Atom, power: int) -> Piece:
+def _power(atom: Atom, power: int) -> Typeset:
     piece = _atom(atom)
     if power == 1:
         return piece
@@ -115,12 +115,12 @@ def _selector(expr: Expr) -> Symbol | None:
     return atom if picks and isinstance(atom, Symbol) else None
 
 
-def _atom(atom: Atom) -> Piece:
+def _atom(atom: Atom) -> Typeset:
     if isinstance(atom, Symbol):
         if _selector(atom.expr):
-            return indexed(Piece(atom.name[0], atom.name[0]), atom.note)
+            return indexed(Typeset(atom.name[0], atom.name[0]), atom.note)
         name = written(atom.name)
-        return Piece(name.text, name.latex, wordy=not is_letter(atom.name))
+        return Typeset(name.text, name.latex, wordy=not is_letter(atom.name))
     if atom.op in TABLE:
         return _function(atom)
     if atom.op == "total":
@@ -140,19 +140,19 @@ def _atom(atom: Atom) -> Piece:
         marks = ("{0}⁻¹", "{0}^{{-1}}") if atom.op == "inverse" else ("{0}^½", "{0}^{{1/2}}")
         return fill(*marks, base(args[0]), binding=Binding.SCRIPTED)
     if atom.op == "eye":
-        return Piece("I", "I")
+        return Typeset("I", "I")
     word = ("mat" if atom.shape[1:] else "vec") if atom.op == "reshape" else atom.op
     return fill(word + "({0})", rf"\operatorname{{{{{word}}}}}({{0}})", *args)
 
 
-def _stack(atom: Atom) -> Piece:
+def _stack(atom: Atom) -> Typeset:
     rows = _rows(atom)
     text = "; ".join("  ".join(cell.text for cell in row) for row in rows)
     latex = r" \\ ".join(" & ".join(cell.latex for cell in row) for row in rows)
-    return Piece(f"[{text}]", rf"\begin{{bmatrix}} {latex} \end{{bmatrix}}")
+    return Typeset(f"[{text}]", rf"\begin{{bmatrix}} {latex} \end{{bmatrix}}")
 
 
-def _rows(atom: Atom) -> list[list[Piece]]:
+def _rows(atom: Atom) -> list[list[Typeset]]:
     """Return the blocks of a stack by row, with those that `bmat` nests taken apart."""
     if atom.data[0][0] is None:
         return [[shown(block) for block in atom.args]]
@@ -168,7 +168,7 @@ def _rows(atom: Atom) -> list[list[Piece]]:
     return rows
 
 
-def _matmul(left: Expr, right: Expr) -> Piece:
+def _matmul(left: Expr, right: Expr) -> Typeset:
     if picker := _selector(left):
         return _picked(right, picker.note)
     if picker := _selector(transpose(right)):
@@ -178,7 +178,7 @@ def _matmul(left: Expr, right: Expr) -> Piece:
     return side_by_side(held(shown(left), Binding.PRODUCT), held(shown(right), Binding.PRODUCT))
 
 
-def _total(array: Expr) -> Piece:
+def _total(array: Expr) -> Typeset:
     pairs, matrix = array.factors(), len(array.shape) == 2
     (first, power), others = pairs[0], product(pairs[1:], array.shape)
     if not pairs[1:] and (power == 2 or (power == 1 and first.op in {"square", "abs"})):
@@ -206,7 +206,7 @@ def _total(array: Expr) -> Piece:
     return side_by_side(transposed(left), held(right, Binding.PRODUCT))
 
 
-def _picked(array: Expr, index: str) -> Piece:
+def _picked(array: Expr, index: str) -> Typeset:
     """Return some entries of a vector, or some rows of a matrix or of some of its columns."""
     atom = array.atom
     if atom is not None and atom.op == "matmul" and (columns := _selector(transpose(atom.args[1]))):
@@ -214,7 +214,7 @@ def _picked(array: Expr, index: str) -> Piece:
     return indexed(shown(array), index + ",:" * (len(array.shape) == 2))
 
 
-def _matrix_total(array: Expr) -> Piece:
+def _matrix_total(array: Expr) -> Typeset:
     atoms = sorted((atom for atom, _ in array.factors()), key=lambda atom: atom.op != "eye")
     rest = array / atoms[0].expr
     if not atoms[1:]:
@@ -230,7 +230,7 @@ def _matrix_total(array: Expr) -> Piece:
     return fill("tr({0})", r"\operatorname{{tr}}({0})", inner)
 
 
-def _function(atom: Atom) -> Piece:
+def _function(atom: Atom) -> Typeset:
     function, first = TABLE[atom.op], atom.args[0]
     if by_rows(atom.expr) and function.acts_on == "entries":
         return fill("({0})ᵢ", r"\bigl({0}\bigr)_i", shown(entry(atom.expr, "i")))
@@ -251,7 +251,7 @@ def _function(atom: Atom) -> Piece:
     text = text.replace("log (", "log(").replace("det (", "det(")
     opens = any(sign in function.text for sign in ("log {", "{d0} log", " exp({d", "{_i}", "det"))
     binding = Binding.PRODUCT if atom.op == "quad" else Binding.OPEN if opens else Binding.SCRIPTED
-    return Piece(text, latex, binding, function.text[:2].isalpha())
+    return Typeset(text, latex, binding, function.text[:2].isalpha())
 
 
 def _orders(p: Any, *, matrix: bool) -> dict[str, Maths]:

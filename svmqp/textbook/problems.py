@@ -8,19 +8,19 @@ import numpy as np
 
 from svmqp.textbook.algebra import Atom, Role, Symbol, in_order
 from svmqp.textbook.lowering import Lowering
-from svmqp.textbook.primal import Constraint
+from svmqp.textbook.primal import Restriction
 from svmqp.textbook.working import Working
 
 
-class DualProblem(cp.Problem):  # type: ignore[misc]
+class LiveProblem(cp.Problem):  # type: ignore[misc]
     """A cvxpy problem whose parameters may enter in any way, as a dual's do.
 
     Its value is the solver's: evaluated afresh, an entropy is infinite at a multiplier of −1e-12.
     While a parameter that it divides by is zero or singular, `stand_in` gives a form in cones.
     """
 
-    stand_in: Callable[[], "DualProblem | None"] = staticmethod(lambda: None)
-    _solved_as: "DualProblem | None" = None
+    stand_in: Callable[[], "LiveProblem | None"] = staticmethod(lambda: None)
+    _solved_as: "LiveProblem | None" = None
 
     @property
     def value(self) -> Any:
@@ -75,7 +75,7 @@ class Lowered:
             constraints += own
             self.equations += own if condition.kind == "zero" else []
         objective = cp.Maximize(value) if working.given.sense > 0 else cp.Minimize(value)
-        self.problem = DualProblem(objective, constraints + self._lower.extra)
+        self.problem = LiveProblem(objective, constraints + self._lower.extra)
         self.problem.stand_in = self._stand_in
 
     def _objective(self) -> Any:
@@ -92,7 +92,7 @@ class Lowered:
         self._lower.extra.append(one == 1)
         return self._lower(sense * objective.only(Role.MULTIPLIER)) + sense * offset * one
 
-    def _stand_in(self) -> DualProblem | None:
+    def _stand_in(self) -> LiveProblem | None:
         if all(guard() for guard in self._lower.guards):
             return None
         return Lowered(self.working, self._unknowns).problem
@@ -142,7 +142,7 @@ def _constant(value: Any, symbol: Symbol) -> cp.Constant:
     return cp.Constant(array.reshape(symbol.shape))
 
 
-def _name(constraint: Constraint) -> str:
+def _name(constraint: Restriction) -> str:
     letter = "beta" if constraint.kind == "=" else "alpha"
     return str(constraint.sources[0].label or f"{letter}_{constraint.place}")
 

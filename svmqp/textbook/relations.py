@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from math import inf
 
-from svmqp.display import Formula, Maths, maths
+from svmqp.render import Formula, Maths, maths
 from svmqp.textbook.algebra import Expr, Role, added, constant, grouped
 from svmqp.textbook.arranging import arranged, by_rows, entry
-from svmqp.textbook.functions import Condition, norm
+from svmqp.textbook.functions import Proviso, norm
 from svmqp.textbook.linear import dot, matmul
-from svmqp.textbook.primal import Constraint
+from svmqp.textbook.primal import Restriction
 from svmqp.textbook.printing import parts
 
 Line = list[str | Maths]
@@ -45,7 +45,7 @@ def column(lead: str, lines: Sequence[Line]) -> list[Formula]:
     return [Formula(tuple(one), "" if k else lead) for k, one in enumerate(lines)]
 
 
-def constraint_line(constraint: Constraint, *, strict: bool = False) -> Line:
+def constraint_line(constraint: Restriction, *, strict: bool = False) -> Line:
     """Return a primal constraint, with the side that holds more of the variables first."""
     left, right = constraint.left, constraint.right
     sign = "≤" if constraint.kind == "cone" else str(constraint.kind)
@@ -61,7 +61,7 @@ def constraint_line(constraint: Constraint, *, strict: bool = False) -> Line:
     return line(left, sign, right)
 
 
-def condition_lines(conditions: Sequence[Condition]) -> list[Line]:
+def condition_lines(conditions: Sequence[Proviso]) -> list[Line]:
     """Return the conditions, with a lower and an upper bound on one thing joined."""
     rows = [_sides(c) for c in conditions]
     floors = {left: right for left, sign, right in rows if sign == "≥"}
@@ -75,7 +75,7 @@ def condition_lines(conditions: Sequence[Condition]) -> list[Line]:
     return lines
 
 
-def _sides(c: Condition) -> tuple[Expr, str, Expr]:
+def _sides(c: Proviso) -> tuple[Expr, str, Expr]:
     """Put the terms with a plus sign on one side, and the multipliers on the left."""
     if c.kind == "ball":
         return c.size(), "≤", c.radius
@@ -95,7 +95,7 @@ def _sides(c: Condition) -> tuple[Expr, str, Expr]:
     return left, sign, right
 
 
-def slackness_line(constraint: Constraint) -> Line:
+def slackness_line(constraint: Restriction) -> Line:
     """Return that a multiplier is zero wherever its constraint is slack."""
     if constraint.partner is not None:
         return line(added(dot(weight, -expr) for weight, expr in constraint.products()), "=", ZERO)

@@ -12,7 +12,7 @@ from svmqp.textbook.algebra import Atom, Expr, Role, Symbol, UnreachedError, con
 from svmqp.textbook.functions import apply, of_matrix
 from svmqp.textbook.linear import is_symmetric, matmul, total
 from svmqp.textbook.lowering import is_definite
-from svmqp.textbook.primal import MOST_PARTS, Constraint, Primal, constrained, sorted_terms
+from svmqp.textbook.primal import MOST_PARTS, Minimisation, Restriction, constrained, sorted_terms
 from svmqp.textbook.table import TABLE
 
 # The inverse of a matrix that holds multipliers costs a semidefinite constraint of its order.
@@ -49,7 +49,7 @@ def use_of(atom: Atom) -> Use | None:
     return Use(atom, variable, varying / varying.coefficient, varying.coefficient, arg - varying)
 
 
-def restated(primal: Primal) -> tuple[Primal, list[Constraint]]:
+def restated(primal: Minimisation) -> tuple[Minimisation, list[Restriction]]:
     """Return the problem with its new variables, and the constraints that it does not need."""
     while True:
         weights = primal.terms.weights
@@ -81,7 +81,7 @@ def _curvature(expr: Expr) -> int:
     return min(sides, default=0)
 
 
-def _with_new_variables(primal: Primal, atoms: list[Atom]) -> Primal:
+def _with_new_variables(primal: Minimisation, atoms: list[Atom]) -> Minimisation:
     values, variables, constraints = {}, [], []
     for atom in atoms:
         arg = atom.expr if atom.op == "maximum" else atom.args[0]
@@ -97,7 +97,7 @@ def _with_new_variables(primal: Primal, atoms: list[Atom]) -> Primal:
     return replace(primal, constraints=grown[0], variables=grown[1]).replaced(values)
 
 
-def _definition(atom: Atom, z: Symbol, weight: Expr) -> Constraint:
+def _definition(atom: Atom, z: Symbol, weight: Expr) -> Restriction:
     """Tie z to the atom's argument. By cvxpy's rules the atom is monotone in a curved one."""
     arg, letters = atom.args[0], "nu eta theta" if len(z.shape) < 2 else "U V Lambda"
     if TABLE[atom.op].even and arg.atom is not None and arg.atom.op == "pos":
@@ -159,7 +159,7 @@ def _sharers(atoms: list[Atom], weights: dict[Atom, Expr]) -> list[Atom]:
     return [atom for atom in quadratics if weights[atom].role == Role.DATA]
 
 
-def _in_domain(constraint: Constraint, weights: dict[Atom, Expr]) -> bool:
+def _in_domain(constraint: Restriction, weights: dict[Atom, Expr]) -> bool:
     """Whether the constraint is x ≥ 0 or X ⪰ 0, and some atom's domain already says so."""
     variable, wanted = constraint.floors, "definite" if constraint.kind == "⪯" else "positive"
     return variable is not None and any(

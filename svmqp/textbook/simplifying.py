@@ -16,10 +16,10 @@ from svmqp.textbook.algebra import (
     inside,
     linear_in,
 )
-from svmqp.textbook.functions import Condition, apply, condition, replaced
+from svmqp.textbook.functions import Proviso, apply, condition, replaced
 from svmqp.textbook.linear import LINEAR, dot, is_symmetric, transpose
 from svmqp.textbook.minimising import Least
-from svmqp.textbook.primal import Constraint, Primal
+from svmqp.textbook.primal import Minimisation, Restriction
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,11 @@ class Move:
     reason: str
     atom: Atom
     value: Expr
-    spent: Condition | None = None
+    spent: Proviso | None = None
     objective: Expr | None = None
     points: dict[Symbol, Expr | None] = field(default_factory=dict)
-    extra: tuple[Condition, ...] = ()
-    leaves: tuple[Condition, ...] = ()
+    extra: tuple[Proviso, ...] = ()
+    leaves: tuple[Proviso, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Simplified:
     """
 
     objective: Expr
-    conditions: tuple[Condition, ...]
+    conditions: tuple[Proviso, ...]
     points: dict[Symbol, Expr]
     values: dict[Atom, Expr] = field(default_factory=dict)
     moves: tuple[Move, ...] = ()
@@ -71,12 +71,12 @@ class Simplified:
             found |= ready
         return found
 
-    def holding(self, symbol: Symbol) -> list[Condition]:
+    def holding(self, symbol: Symbol) -> list[Proviso]:
         """Return the conditions on a multiplier, other than its own sign."""
         return [c for c in self.conditions if symbol in c.symbols and not c.is_sign]
 
 
-def unsimplified(primal: Primal, minima: list[Least]) -> Simplified:
+def unsimplified(primal: Minimisation, minima: list[Least]) -> Simplified:
     """Return the dual as the minimisation leaves it."""
     conditions = [sign for constraint in primal.constraints for sign in constraint.signs()]
     conditions += [c for least in minima for c in least.conditions]
@@ -85,7 +85,7 @@ def unsimplified(primal: Primal, minima: list[Least]) -> Simplified:
     return _tidied(Simplified(objective, tuple(conditions), points))
 
 
-def simplified(dual: Simplified, primal: Primal, minima: list[Least]) -> Simplified:
+def simplified(dual: Simplified, primal: Minimisation, minima: list[Least]) -> Simplified:
     """Make every move that applies, the earlier kinds first."""
     owners = {c.price: least.variable for least in minima for c in least.conditions}
     context = _Context(primal.constraints, owners)
@@ -96,11 +96,11 @@ def simplified(dual: Simplified, primal: Primal, minima: list[Least]) -> Simplif
 
 @dataclass(frozen=True)
 class _Context:
-    constraints: tuple[Constraint, ...]
+    constraints: tuple[Restriction, ...]
     owners: dict[Symbol, Symbol]
 
     @cached_property
-    def of(self) -> dict[Symbol, Constraint]:
+    def of(self) -> dict[Symbol, Restriction]:
         """Each multiplier's constraint."""
         return {constraint.multiplier: constraint for constraint in self.constraints}
 
@@ -155,7 +155,7 @@ def _solve_equations(dual: Simplified, context: _Context) -> Iterator[Move]:
 
 
 def _solved(
-    dual: Simplified, equation: Condition, constraint: Constraint, value: Expr, x: Symbol | None
+    dual: Simplified, equation: Proviso, constraint: Restriction, value: Expr, x: Symbol | None
 ) -> Move:
     """The price of the multiplier's sign is its constraint's slack, which gives the variable."""
     multiplier = constraint.multiplier
@@ -164,7 +164,7 @@ def _solved(
     if x is not None and equation.price.expr == dual.points.get(x):
         found = linear_in(added([constraint.expr, *(c.price.expr for c in signs)]), x)
         points[x] = None if found is None else -found[1] / found[0]
-    extra: tuple[Condition, ...] = ()
+    extra: tuple[Proviso, ...] = ()
     if multiplier.symmetric and not is_symmetric(value):
         extra = (condition("zero", value - transpose(value)),)
     reason = "Rule: an equation gives {}" + (", of which only the sign remains." if signs else ".")

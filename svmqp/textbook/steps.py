@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from svmqp.display import Block, Formula, Maths, Step, as_text, maths, say, separated
+from svmqp.render import Block, Formula, Maths, Step, as_text, maths, say, separated
 from svmqp.textbook.algebra import Atom, Expr, Role, Symbol, added, grouped, in_order, inside
 from svmqp.textbook.arranging import arranged
-from svmqp.textbook.functions import Condition, replaced
+from svmqp.textbook.functions import Proviso, replaced
 from svmqp.textbook.legend import legend, multipliers
 from svmqp.textbook.linear import diagonal, dot, matmul, row_sums, transpose
 from svmqp.textbook.minimising import Least
 from svmqp.textbook.naming import written
-from svmqp.textbook.primal import Primal
+from svmqp.textbook.primal import Minimisation
 from svmqp.textbook.printing import parts, shown
 from svmqp.textbook.relations import (
     ZERO,
@@ -60,7 +60,7 @@ def dual_problem(working: Working) -> list[Formula]:
     return [goal, *column("subject to", condition_lines(dual.conditions))]
 
 
-def _problem(primal: Primal, sense: int) -> list[Formula]:
+def _problem(primal: Minimisation, sense: int) -> list[Formula]:
     goal = Formula(tuple(parts(sense * primal.objective)), "minimise" if sense > 0 else "maximise")
     return [goal, *column("subject to", [constraint_line(c) for c in primal.constraints])]
 
@@ -113,7 +113,7 @@ def _minimising(working: Working, L: Maths) -> list[Block]:
     return items
 
 
-def _where(word: str, conditions: Sequence[Condition]) -> Line:
+def _where(word: str, conditions: Sequence[Proviso]) -> Line:
     return [word, *separated(condition_lines(conditions))] if conditions else []
 
 
@@ -239,7 +239,7 @@ def _recovery(working: Working) -> list[Block]:
     return items
 
 
-def _slater(given: Primal) -> list[Block]:
+def _slater(given: Minimisation) -> list[Block]:
     curved = [c for c in given.constraints if c.kind in {"⪯", "cone"} or _is_round(c.expr)]
     sides = [given.objective, *(side for c in given.constraints for side in (c.left, c.right))]
     edges = dict.fromkeys(

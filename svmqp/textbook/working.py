@@ -7,7 +7,7 @@ import cvxpy as cp
 from svmqp.textbook.algebra import Expr, Symbol, constant, in_order
 from svmqp.textbook.minimising import Least, minima
 from svmqp.textbook.naming import Names
-from svmqp.textbook.primal import Constraint, Primal, read_primal
+from svmqp.textbook.primal import Minimisation, Restriction, read_primal
 from svmqp.textbook.restating import restated
 from svmqp.textbook.simplifying import Simplified, simplified, unsimplified
 
@@ -26,9 +26,9 @@ class Working:
         The dual before and after it was simplified.
     """
 
-    given: Primal
-    primal: Primal
-    implied: list[Constraint]
+    given: Minimisation
+    primal: Minimisation
+    implied: list[Restriction]
     minima: list[Least]
     raw: Simplified
     dual: Simplified

@@ -124,7 +124,7 @@ def in_rationals(
             and (exactly or bits == PRECISIONS[-1] or _is_close(svm, done, reference))
         ):
             return Refined(svm, done.answer.moved_back(svm), reference, None if exactly else bits)
-        if exactly or (done and done.status == "stopped"):
+        if exactly or (done and done.status == "stopped" and not policy.is_small(rough)):
             break
     return None
 

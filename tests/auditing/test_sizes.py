@@ -8,7 +8,7 @@ import sklearn
 from sklearn.svm import SVC, LinearSVC
 
 from svmqp import SVMProblem, audit, solve
-from svmqp.display import as_text
+from svmqp.render import as_text
 
 LIBLINEAR = (
     "solver_type L2R_L1LOSS_SVC_DUAL\nnr_class 2\nlabel 1 -1\nnr_feature {}\nbias 1\nw\n{}\n"

@@ -49,3 +49,10 @@ def test_a_dual_that_was_negated_is_said_to_be():
 def test_a_long_thin_ellipse_is_not_called_unbounded():
     inside = cp.quad_form(x, np.array([[1, 1], [1, 1 + 1e-11]])) <= 1
     assert svmqp.verify(cp.Problem(cp.Maximize(x[0] - x[1]), [inside])).status != "unbounded"
+
+
+def test_a_row_in_huge_units_is_still_a_bound():
+    t = cp.Variable()
+    problem = cp.Problem(cp.Maximize(t), [1e20 * t <= 2e20, t <= 5])
+    certificate = svmqp.verify(problem).certificate
+    assert certificate.lower <= 2 <= certificate.upper < 2.001

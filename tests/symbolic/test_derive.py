@@ -15,7 +15,7 @@ from svmqp.errors import InputError, NotCertifiedError, NotConvexError, TooLarge
 from svmqp.lagrange import dualize
 from svmqp.symbolic.derivation import derive
 from svmqp.symbolic.program import Program
-from svmqp.symbolic.sums import Dot, Kernel, Row, i, j, n, normal
+from svmqp.symbolic.sums import Dot, KernelValue, Row, i, j, n, normal
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "textbook.json").read_text())
 SVMS = [case for case in CASES if case["kind"].startswith("svm")]
@@ -58,7 +58,7 @@ def test_textbook_svms_get_their_exact_answers(case):
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_general_dual_is_the_textbook_one(loss):
-    pairs = alpha[i] * alpha[j] * y[i] * y[j] * Kernel(Row(i), Row(j))
+    pairs = alpha[i] * alpha[j] * y[i] * y[j] * KernelValue(Row(i), Row(j))
     objective = sp.Sum(alpha[i], (i, 1, n)) - sp.Sum(pairs, (j, 1, n), (i, 1, n)) / 2
     constraints = {alpha[i] >= 0, sp.Eq(sp.Sum(alpha[i] * y[i], (i, 1, n)), 0)}
     if loss == "hinge":

@@ -7,7 +7,7 @@ import sympy as sp
 import svmqp
 from svmqp.errors import InputError
 from svmqp.lagrange import dualize
-from svmqp.symbolic.sums import Kernel, Row, i, j, n, normal
+from svmqp.symbolic.sums import KernelValue, Row, i, j, n, normal
 from svmqp.textbook.machines import Variant, machine_primal
 from tests.lagrange.zoo import solved
 from tests.machines import VARIANTS, data, stated
@@ -22,7 +22,7 @@ def over(term):
 
 
 def half_form(beta):
-    return sp.Sum(beta(i) * beta(j) * Kernel(Row(i), Row(j)), (j, 1, n), (i, 1, n)) / 2
+    return sp.Sum(beta(i) * beta(j) * KernelValue(Row(i), Row(j)), (j, 1, n), (i, 1, n)) / 2
 
 
 LABELLED, TUBE = half_form(lambda k: a[k] * y[k]), half_form(lambda k: a[k] - star[k])

@@ -14,9 +14,9 @@ from scipy.optimize import linprog
 
 import svmqp
 from svmqp.cli.main import main
-from svmqp.display.blocks import runs
-from svmqp.display.notation import RAISED
 from svmqp.errors import InputError
+from svmqp.render.blocks import runs
+from svmqp.render.notation import RAISED
 from svmqp.teach import exercise_sheet
 from svmqp.teach.exercise_answers import read_part
 from svmqp.teach.exercises import KINDS, SVM_KINDS

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy.special import entr, logsumexp
 
-from svmqp.display import as_text
 from svmqp.lagrange import dualize
 from svmqp.lagrange.dual import worked
 from svmqp.lagrange.pages import pages
+from svmqp.render import as_text
 from tests.lagrange.zoo import solved
 from tests.textbook.gallery import GALLERY, M, N
 from tests.textbook.points import assert_optimal

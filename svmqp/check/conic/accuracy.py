@@ -15,8 +15,6 @@ from svmqp.check.conic.program import ConicProgram
 from svmqp.check.conic.proof import Bounds
 from svmqp.core.arithmetic import UNIT, Vector, rationals, to_float
 
-# Relative. Interior-point solvers stop near 1e-8.
-DEFAULT_TOLERANCE = 1e-6
 # An optimum this small, relative to the objective's unit, cannot be told from 0.
 NOISE = 1e-10
 # Nor can one this small relative to the constant r, which the other terms then cancel.

@@ -16,9 +16,9 @@ from svmqp.check.conic.accuracy import (
 )
 from svmqp.check.conic.program import ConicProgram
 from svmqp.check.conic.proof import Bounds
-from svmqp.check.conic.verdict import EXPRESSIONS, Enclosure, renamed
+from svmqp.check.conic.verdict import EXPRESSIONS, ProposedProof, renamed
 from svmqp.core.arithmetic import Vector
-from svmqp.display import number
+from svmqp.render import number
 
 Outcome = Literal["agrees", "uninformative", "undecided", "differs", "not convex"]
 
@@ -32,7 +32,11 @@ def least_difference(first: Bounds, second: Bounds) -> float:
 
 
 def compared(
-    primal: Enclosure, dual: Enclosure, own: list[Condition], other: list[Condition], tol: float
+    primal: ProposedProof,
+    dual: ProposedProof,
+    own: list[Condition],
+    other: list[Condition],
+    tol: float,
 ) -> tuple[list[Condition], bool]:
     """Join the requirements on a primal and on a dual with that of the same optimum.
 
@@ -45,7 +49,7 @@ def compared(
     return [same, *both] if differ and have_optima else [*both, same], differ
 
 
-def _same_optimum(primal: Enclosure, dual: Enclosure, tol: float) -> tuple[Condition, bool]:
+def _same_optimum(primal: ProposedProof, dual: ProposedProof, tol: float) -> tuple[Condition, bool]:
     """A difference counts as proved once it exceeds `tol`, and what rounding the data can cause."""
     own, other = primal.stated, dual.bounds.times(-primal.sign)
     residual, least = _spread(primal.program, own, other), least_difference(own, other)
@@ -103,7 +107,7 @@ class Standard:
 
 def standard_of(
     program: ConicProgram,
-    enclosure: Enclosure | None,
+    enclosure: ProposedProof | None,
     estimate: Callable[[], Estimate | None],
     tol: float,
 ) -> Standard:

@@ -23,7 +23,7 @@ from svmqp.check.conic.program import ConicProgram
 from svmqp.check.conic.proof import Bounds, Proof, enclose
 from svmqp.check.evidence import Evidence
 from svmqp.core.arithmetic import UNIT, Rows, Vector, floats, rationals, to_float
-from svmqp.display import number
+from svmqp.render import number
 
 GAP, EXPRESSIONS = "gap", "expressions"
 NOT_SEMIDEFINITE = (
@@ -76,7 +76,7 @@ class ConicCertificate(Evidence):
 
 
 @dataclass(frozen=True, eq=False)
-class Enclosure:
+class ProposedProof:
     """A program with a proposed proof. The user's objective is `sign` times the program's."""
 
     program: ConicProgram

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.display import counted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, from_numpy, from_texts
 from svmqp.io.formats.source import Source, damage
 from svmqp.io.table import RawTable, no_rows
+from svmqp.render import counted
 
 AWKWARD = re.compile(r"""(?<![^\s,{])(['"])((?:\\.|(?!\1)[^\\])*+)\1|%.*|[^\0-}]|['"]""")
 REMEDY = "Save it from Weka as CSV."

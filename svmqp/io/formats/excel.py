@@ -8,7 +8,6 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from svmqp.display import listed, quoted
 from svmqp.errors import InputError, require
 from svmqp.io import limits
 from svmqp.io.arrays import from_texts
@@ -20,6 +19,7 @@ from svmqp.io.names import NameFinder
 from svmqp.io.numerals import find_notation
 from svmqp.io.refusals import Refusal
 from svmqp.io.table import RawTable, no_rows
+from svmqp.render import listed, quoted
 
 REMEDY = "Save the sheet as CSV."
 # Stands for a formula that has no value yet. No sheet can hold this character.

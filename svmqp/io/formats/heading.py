@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from svmqp.display import counted, listed, quoted
 from svmqp.io.dialect import Dialect
 from svmqp.io.formats.layout import FileRow, Layout, typical
 from svmqp.io.names import unquoted
 from svmqp.io.numerals import is_gap, is_number
 from svmqp.io.refusals import Refusal
 from svmqp.io.table import header_in_doubt, no_rows
+from svmqp.render import counted, listed, quoted
 
 # A first row that counts 1, 2, 3, … this far is a header. A shorter one could well be data.
 SURE_COUNT = 5

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from svmqp.display import counted, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
+from svmqp.render import counted, quoted
 
 # The layout is judged from this many rows, or fewer if they are wide.
 SAMPLE_ROWS = 200

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from svmqp.display import quoted
 from svmqp.errors import InputError, TooLargeError
 from svmqp.io import limits
 from svmqp.io.arrays import first, from_numpy, from_texts, matches, to_numpy
 from svmqp.io.formats.source import Source
 from svmqp.io.numerals import Notation
 from svmqp.io.table import RawTable, no_rows
+from svmqp.render import quoted
 
 NUMBER = Notation().pattern.replace("−", "")
 PAIR = f"[0-9]+:(?:{NUMBER}|(?i:nan))"

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.display import listed, quoted
 from svmqp.errors import InputError
 from svmqp.io import limits
 from svmqp.io.arrays import Cells, from_numpy, from_texts
 from svmqp.io.formats.source import Source, damage
 from svmqp.io.names import NameFinder
 from svmqp.io.table import RawTable
+from svmqp.render import listed, quoted
 
 NOT_DATA = ("struct", "object", "function", "opaque", "unknown")
 REMEDY = "Save the features as X, with a row for each point, and the labels as y."

@@ -16,9 +16,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from svmqp.display import printable, quoted
 from svmqp.errors import InputError, SVMQPError
 from svmqp.io import limits
+from svmqp.render import printable, quoted
 
 # The standard library's module for each kind of compression, by the bytes that a file starts with.
 PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY&SY": "bz2", rb"\xfd7zXZ\0": "lzma"}

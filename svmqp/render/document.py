@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from svmqp.display.blocks import Block
-from svmqp.display.markup import as_html, as_latex, as_markdown
-from svmqp.display.plain import as_text
+from svmqp.render.blocks import Block
+from svmqp.render.markup import as_html, as_latex, as_markdown
+from svmqp.render.plain import as_text
 
 
 class Displayable:

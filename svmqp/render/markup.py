@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from svmqp.display.blocks import Block, Heading, Inline, Maths, Step, Table, Title, pieces, runs
-from svmqp.display.formulas import aligned
-from svmqp.display.notation import latex_words
-from svmqp.display.words import printable
+from svmqp.render.blocks import Block, Heading, Inline, Maths, Step, Table, Title, pieces, runs
+from svmqp.render.formulas import aligned
+from svmqp.render.notation import latex_words
+from svmqp.render.words import printable
 
 _PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage[margin=2cm]{geometry}

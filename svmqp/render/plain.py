@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from svmqp.display.blocks import (
+from svmqp.render.blocks import (
     Block,
     Heading,
     Inline,
@@ -16,8 +16,8 @@ from svmqp.display.blocks import (
     pieces,
     runs,
 )
-from svmqp.display.formulas import TEXT_WIDTH, text_lines
-from svmqp.display.words import printable
+from svmqp.render.formulas import TEXT_WIDTH, text_lines
+from svmqp.render.words import printable
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
 FORMULA = re.compile(r"(?![-+][0-9.]+(?:e[-+]?[0-9]+)?\Z)\s*[-+=@－＋＝＠]")

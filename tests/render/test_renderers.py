@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from svmqp.display import (
+from svmqp.render import (
     Formula,
     Heading,
     Maths,

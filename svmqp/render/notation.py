@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from svmqp.display.blocks import Block, Inline, Maths, Prose, Table
-from svmqp.display.words import SUBSCRIPTS, printable
+from svmqp.render.blocks import Block, Inline, Maths, Prose, Table
+from svmqp.render.words import SUBSCRIPTS, printable
 
 RAISED = {low: plain for plain, low in SUBSCRIPTS.items()}
 _POWERS = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵀ", [*"0123456789-+", r"\top"], strict=True))

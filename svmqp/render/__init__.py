@@ -13,7 +13,7 @@ Dual
 \$5 costs $\xi _{i}$.
 """
 
-from svmqp.display.blocks import (
+from svmqp.render.blocks import (
     Block,
     Formula,
     Heading,
@@ -26,11 +26,11 @@ from svmqp.display.blocks import (
     say,
     separated,
 )
-from svmqp.display.document import Displayable, Document
-from svmqp.display.markup import as_html, as_latex, as_markdown
-from svmqp.display.notation import maths, prose, typeset, upright
-from svmqp.display.plain import as_csv, as_text, csv_cell
-from svmqp.display.words import (
+from svmqp.render.document import Displayable, Document
+from svmqp.render.markup import as_html, as_latex, as_markdown
+from svmqp.render.notation import maths, prose, typeset, upright
+from svmqp.render.plain import as_csv, as_text, csv_cell
+from svmqp.render.words import (
     SUBSCRIPTS,
     counted,
     listed,

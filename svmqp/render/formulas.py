@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from svmqp.display.blocks import Formula, Maths
-from svmqp.display.notation import SYMBOLS, upright
-from svmqp.display.words import printable
+from svmqp.render.blocks import Formula, Maths
+from svmqp.render.notation import SYMBOLS, upright
+from svmqp.render.words import printable
 
 # Characters of a formula's text form that fit on one line of a terminal, and of an A4 page.
 TEXT_WIDTH = 92
