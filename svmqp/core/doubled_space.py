@@ -90,7 +90,7 @@ class _DoubledPanel(Panel):
     """Works on the distinct points among its rows."""
 
     def __init__(self, points: Panel, places: Rows) -> None:
-        self.points, self.places = points, places
+        self.points, self.places, self.is_stored = points, places, points.is_stored
 
     def matrix(self, places: Rows) -> Vector:
         return self.points.matrix(self.places[places])

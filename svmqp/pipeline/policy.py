@@ -40,6 +40,8 @@ MOST_CVXPY_ENTRIES = 3e6
 # many steps a row, where Newton can take over.
 SMO_ROWS = 100
 SMO_STEPS_PER_ROW = 100
+# Where only the polished answer is wanted, SMO on a screened kernel problem stops at this.
+SHOWS_ITS_FACE = 1e-5
 # A solver whose answer would not do is asked again for this accuracy.
 TIGHTER = 1e-11
 # In place of polish, it goes on until float64 should prove the scores, but not into its rounding.
@@ -361,6 +363,7 @@ def _first_plans(job: "Job", task: "Task") -> Iterator[Plan]:
             own_form,
             reduction,
             units=units,
+            tol=SHOWS_ITS_FACE if name == "smo" and start and not svm.space.linear else None,
             options=options,
             start=None if crawled else start,
         )
