@@ -75,7 +75,7 @@ def by_svc(case: Case) -> str:
     problem, weights = case.problem(), settings.pop("sample_weight")
     model = SVC(**settings | {"C": settings["C"] or HARD_C}, tol=1e-8, max_iter=SVC_ITERATIONS)
     model.fit(
-        problem.counted(case.X),
+        case.X[problem.rows],
         problem.counted(case.y),
         weights and problem.counted(np.array(weights)),
     )
