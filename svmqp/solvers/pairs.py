@@ -20,6 +20,7 @@ def move_pairs(
     low: Vector,
     high: Vector,
     group: Vector,
+    scratch: Vector,
     tol: float,
     most: int,
 ) -> Progress:
@@ -30,16 +31,17 @@ def move_pairs(
     along the pair. Returns the number of steps, the last pair, and the violation, which is −1 if
     the dual is unbounded.
     """
-    n, steps, i, j, groups = len(r), 0, -1, -1, int(group.max()) + 1
-    diagonal, gains = np.diag(K).copy(), np.empty(n)
-    ups, downs = np.full((groups, n), np.inf), np.full((groups, n), np.inf)
+    n, steps, i, j, groups = len(r), 0, -1, -1, len(scratch) - 1
+    diagonal, gains = scratch[groups, 0], scratch[groups, 1]
     for k in range(n):
-        ups[group[k], k] = 0.0 if beta[k] < high[k] else np.inf
-        downs[group[k], k] = 0.0 if beta[k] > low[k] else np.inf
+        diagonal[k] = K[k, k]
+        for g in range(groups):
+            scratch[g, 0, k] = 0.0 if group[k] == g and beta[k] < high[k] else np.inf
+            scratch[g, 1, k] = 0.0 if group[k] == g and beta[k] > low[k] else np.inf
     while True:
         violation, first = 0.0, -1
         for g in range(groups):
-            blocked_up, blocked_down = ups[g], downs[g]
+            blocked_up, blocked_down = scratch[g, 0], scratch[g, 1]
             top, bottom, steepest = -np.inf, np.inf, -1
             for k in range(n):
                 if r[k] - blocked_up[k] > top:
@@ -50,7 +52,8 @@ def move_pairs(
                 violation, first = top - bottom, steepest
         if not violation > tol or steps >= most:
             return steps, i, j, violation
-        top, blocked_up, blocked_down = r[first], ups[group[first]], downs[group[first]]
+        top, g = r[first], group[first]
+        blocked_up, blocked_down = scratch[g, 0], scratch[g, 1]
 
         # The gains are stored first, since a loop without a choice in it compiles to vector code.
         i, row, own, best = first, K[first], diagonal[first], 0.0
@@ -80,9 +83,18 @@ def move_pairs(
         steps += 1
 
 
+def scratch_for(group: Vector) -> Vector:
+    """Return working space for `move_pairs`: two rows for each group, and two more.
+
+    Making arrays in the loop itself would take Numba longer to compile than all the rest of it.
+    """
+    return np.empty((int(group.max()) + 2, 2, len(group)))
+
+
 def optimise_block(K: Vector, *state: Vector, tol: float, most: int) -> Progress:
     """Run `move_pairs`, compiled once the process has done enough to make that worthwhile."""
     steps, n = 0, len(K)
+    state += (scratch_for(state[-1]),)
     if allowed := allowance.steps(n):
         steps, i, j, violation = move_pairs(K, *state, tol, min(most, allowed))  # type: ignore[call-arg,arg-type]
         allowance.spend(n * steps)

@@ -11,7 +11,7 @@ from svmqp.solvers import sweeps
 from svmqp.solvers.compiling import allowance
 from svmqp.solvers.decomposition import BLOCK, Decomposition
 from svmqp.solvers.native import USUAL_VIOLATION, most_iterations
-from svmqp.solvers.pairs import move_pairs
+from svmqp.solvers.pairs import move_pairs, scratch_for
 from svmqp.solvers.protocol import Claim, Settings, Traits
 
 STEPS_PER_ROW = 2000
@@ -85,7 +85,8 @@ def smo_steps(problem: Problem, *, tol: float = 1e-9) -> Iterator[Step]:
     run = Decomposition(svm)
     K, state = run.block_matrix(run.active), run.block_state(run.active)
     while True:
-        steps, i, j, violation = move_pairs(K, *state, tol * run.unit(), 1)  # type: ignore[call-arg,arg-type]
+        scratch = scratch_for(state[-1])
+        steps, i, j, violation = move_pairs(K, *state, scratch, tol * run.unit(), 1)  # type: ignore[call-arg,arg-type]
         if not steps:
             return
         run.beta[:], run.r[:] = state[0][: svm.n], state[1][: svm.n]
