@@ -63,10 +63,8 @@ class Kernel:
             return dense(self.function(A, B)).astype(float)
         gamma, coef0 = float(self.gamma), float(self.coef0)
         if self.by_distance:
-            from scipy.spatial.distance import cdist
-
             metric = "sqeuclidean" if self.name == "rbf" else "cityblock"
-            return np.asarray(np.exp(-gamma * cdist(*_on_shared_columns(A, B), metric)))
+            return np.asarray(np.exp(-gamma * _distances(*_on_shared_columns(A, B), metric)))
         inner = gamma * inner_products(A, B) + coef0
         if self.name == "sigmoid":
             return np.asarray(np.tanh(inner))
@@ -107,6 +105,17 @@ def _enclosed(function: Callable[[Any], Any], arguments: Vector, bits: int) -> V
                 raise ArithmeticError("A kernel value could not be enclosed.")
             result[index] = fmpq(ball.mid().floor().unique_fmpz(), grid)
     return result.reshape(arguments.shape)
+
+
+def _distances(A: Vector, B: Vector, metric: str) -> Vector:
+    """Take differences, unless the faster ‖a‖² + ‖b‖² − 2a·b is exact, as for counts and flags."""
+    from scipy.spatial.distance import cdist
+
+    if metric == "sqeuclidean" and all(X.dtype == float and (X.round() == X).all() for X in (A, B)):
+        a, b = (np.einsum("ij,ij->i", X, X) for X in (A, B))
+        if max(a.max(initial=0), b.max(initial=0)) < 2.0**50:  # No partial sum reaches 2⁵³.
+            return np.asarray(a[:, None] + b - 2 * (A @ B.T))
+    return np.asarray(cdist(A, B, metric))
 
 
 def _on_shared_columns(A: Matrix, B: Matrix) -> tuple[Vector, Vector]:
