@@ -1,10 +1,7 @@
 import json
 import os
-import signal
-import subprocess
 import sys
 import threading
-import time
 import warnings
 
 import cvxpy as cp
@@ -16,6 +13,7 @@ import svmqp
 from svmqp.cli.main import main
 from svmqp.solvers.backend import DIALECTS, run_cvxpy
 from tests.hard_cases import load_case
+from tests.interrupting import interrupted
 from tests.samples import SIX, THREE, installed
 
 
@@ -108,16 +106,9 @@ problem = svmqp.build_primal(svmqp.SVMProblem(X, np.arange(1000) % 2, 1)).proble
 run_cvxpy(problem, "{solver}", options={{"max_iters": 1}})
 print("started", flush=True)
 try:
-    for _ in range(50):
-        run_cvxpy(problem, "{solver}")
+    while True:
+        assert run_cvxpy(problem, "{solver}").status.startswith("optimal")
 except KeyboardInterrupt:
     raise SystemExit(130)
 """
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as child:
-        try:
-            child.stdout.readline()
-            time.sleep(0.2)
-            child.send_signal(signal.SIGINT)
-            assert child.wait(60) == 130
-        finally:
-            child.kill()
+    assert interrupted(code, 0.2) == 130

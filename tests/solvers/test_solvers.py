@@ -1,8 +1,6 @@
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -13,6 +11,7 @@ from svmqp import SVMProblem
 from svmqp.errors import InputError, NotCertifiedError
 from svmqp.solvers.registry import find_solver, unregister_solver
 from svmqp.solvers.smo import smo_steps
+from tests.interrupting import interrupted
 from tests.samples import PENALTIES, SIX, THREE, blobs, data_for, installed
 
 PAIRS = [
@@ -166,16 +165,9 @@ problem = svmqp.SVMProblem(X, np.arange(400) % 2, 1e6)
 svmqp.solve(svmqp.SVMProblem(X[:2], [0, 1]), solver="{solver}")
 print("started", flush=True)
 try:
-    for _ in range(1000):
+    while True:
         svmqp.verify(problem, "{solver}", tol=1e-30)
 except KeyboardInterrupt:
     raise SystemExit(130)
 """
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as child:
-        try:
-            child.stdout.readline()
-            time.sleep(0.5)
-            child.send_signal(signal.SIGINT)
-            assert child.wait(60) == 130
-        finally:
-            child.kill()
+    assert interrupted(code, 0.5) == 130
