@@ -147,6 +147,7 @@ def test_other_models_are_refused_by_name(data, kind):
         audit(kind().fit(*data), *data)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_what_cannot_be_judged_is_refused(data):
     X, y = data
     model, three = SVC().fit(X, y), np.arange(60) % 3
