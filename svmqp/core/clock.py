@@ -5,12 +5,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Real
+
+from svmqp.errors import InputError
 
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 
 class OutOfTime(Exception):
     """Ends a step that has nothing to show until it is complete."""
+
+
+def require_time_limit(time_limit: float | None) -> None:
+    """Refuse a limit that is neither None nor a positive number."""
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+        raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}.")
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from numbers import Real
 from typing import Any
 
 import cvxpy as cp
@@ -13,6 +12,7 @@ import numpy as np
 
 from svmqp.check.conic.program import ConicProgram
 from svmqp.core.arithmetic import rationals
+from svmqp.core.clock import require_time_limit
 from svmqp.errors import InputError
 from svmqp.lagrange.arrays import Array
 from svmqp.lagrange.cones import cone_of
@@ -41,8 +41,7 @@ class Clock:
 
     def __init__(self, time_limit: float | None = None, bits: float = LONGEST_STEP) -> None:
         self.bits = bits
-        if not (time_limit is None or (isinstance(time_limit, Real) and float(time_limit) > 0)):
-            raise InputError(f"time_limit is in seconds and must be positive, not {time_limit!r}.")
+        require_time_limit(time_limit)
         self._end = None if time_limit is None else time.monotonic() + time_limit
 
     @property

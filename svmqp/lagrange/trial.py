@@ -10,6 +10,7 @@ import numpy as np
 
 from svmqp.check.conic.comparison import Standard, consistency, standard_of
 from svmqp.check.verdict import DEFAULT_TOLERANCE
+from svmqp.core.clock import require_time_limit
 from svmqp.errors import InputError, NotConvexError, require_tolerance
 from svmqp.lagrange.instances import TrialInput, generated, given, parameter_values, simpler
 from svmqp.lagrange.model import UserModel
@@ -83,7 +84,7 @@ def check_dual(
     True
     """
     require_tolerance(tol)
-    Clock(time_limit)
+    require_time_limit(time_limit)
     if not (callable(primal) and callable(dual)):
         raise InputError("primal and dual must be functions from (X, y, C) to a cvxpy.Problem.")
     if parameters and instances is not None:

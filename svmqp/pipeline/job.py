@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from svmqp.core.clock import time_is_up
+from svmqp.core.clock import require_time_limit, time_is_up
 from svmqp.core.instance import FORMS, Answer, Form, Instance
 from svmqp.core.memory import within_memory
 from svmqp.core.problem import Problem
@@ -54,10 +53,7 @@ class Job:
         exact: bool = False,
         screening: bool | None = None,
     ) -> None:
-        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
-            raise InputError(
-                f"time_limit must be a positive number of seconds, not {time_limit!r}."
-            )
+        require_time_limit(time_limit)
         if raw and exact:
             raise InputError("raw leaves a solver's answer untouched, so it cannot also be exact.")
         self.deadline = None if time_limit is None else time.monotonic() + time_limit
